@@ -1,4 +1,4 @@
-"""Compare `stack` with its members and with single models on the same splits, and write docs/accuracy.md.
+"""Compare `stack` with its members and with single models on the same splits, and write docs/evidence/accuracy.md.
 
 python benchmarks/accuracy.py --mirror DIR [--janusx PATH/TO/jxpy]
 """
@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("--janusx-limit", type=int, default=5, help="CPU seconds for a fit (default: %(default)s)")
     parser.add_argument("--work", type=Path, default=HERE / "work" / "accuracy", help="where predictions are kept")
     parser.add_argument("--resume", action="store_true", help="use the predictions that are there already")
-    parser.add_argument("--page", type=Path, default=HERE.parent / "docs" / "accuracy.md")
+    parser.add_argument("--page", type=Path, default=HERE.parent / "docs" / "evidence" / "accuracy.md")
     options = parser.parse_args()
 
     halves = yaml.safe_load((HERE / "halves.yaml").read_text(encoding="utf-8"))

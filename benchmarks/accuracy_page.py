@@ -1,4 +1,4 @@
-"""docs/accuracy.md, from the benchmark's predictions. Its figures and verdicts are all computed here."""
+"""docs/evidence/accuracy.md, from the benchmark's predictions. Its figures and verdicts are all computed here."""
 
 import platform
 import re
@@ -20,7 +20,7 @@ SINGLE = [*COMPARED[:-1], "regression forest", "member additive", "member large_
 
 PAGE = """# Accuracy
 
-How [`stack`](kernel-models.md) compares with single models on public data. This page is written by
+How [`stack`](../methods/kernel-models.md) compares with single models on public data. This page is written by
 
 ```sh
 .venv/bin/python benchmarks/accuracy.py --mirror DIR --janusx PATH/TO/jxpy

@@ -1,4 +1,4 @@
-"""Time whole fit jobs with our own small solvers, and with scikit-learn's in their place (docs/classifiers.md).
+"""Time whole fit jobs with our own small solvers, and with scikit-learn's in their place (docs/methods/classifiers.md).
 
 python benchmarks/libraries.py
 

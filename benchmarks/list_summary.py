@@ -1,4 +1,4 @@
-"""Print the tables of docs/list-model.md from the stored results of the list's benchmarks.
+"""Print the tables of docs/methods/list-model.md from the stored results of the list's benchmarks.
 
 python benchmarks/list_summary.py
 """

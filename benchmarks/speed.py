@@ -1,4 +1,4 @@
-"""Time Threshline: single fits beside the peers, whole runs, and large inputs. docs/speed.md explains each part."""
+"""Time Threshline: single fits beside the peers, whole runs, and large inputs (docs/evidence/speed.md)."""
 
 import argparse
 import os
@@ -11,7 +11,9 @@ from timing import ROOT, WORK
 
 def main() -> None:
     common = argparse.ArgumentParser(add_help=False)
-    common.add_argument("names", nargs="*", help="what to measure, as named in docs/speed.md (default: everything)")
+    common.add_argument(
+        "names", nargs="*", help="what to measure, as named in docs/evidence/speed.md (default: everything)"
+    )
     common.add_argument("--mirror", type=absolute, help="the public data, laid out as for `--config mirror=DIR`")
     common.add_argument("--into", type=absolute, default=ROOT, help="write the figures and the page under this folder")
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,4 +1,4 @@
-"""Write the tables and pictures of docs/reproduction.md and docs/soynam.md from finished results.
+"""Write the tables and pictures of docs/evidence/reproduction.md and docs/evidence/soynam.md from finished results.
 
 python docs/update.py results/wheat results/soynam
 """
@@ -118,7 +118,7 @@ def markdown(table: pd.DataFrame) -> str:
 
 def update(results: Path) -> None:
     name, blocks_of, figures = PAGES[results.name]
-    page, blocks = DOCS / name, blocks_of(results)
+    page, blocks = DOCS / "evidence" / name, blocks_of(results)
     marked = re.compile(r"(<!-- (.+?) -->\n).*?(<!-- end of \2 -->)", re.DOTALL)
     text = marked.sub(lambda found: f"{found[1]}\n{blocks[found[2]]}\n\n{found[3]}", page.read_text(encoding="utf-8"))
     page.write_text(text, encoding="utf-8")

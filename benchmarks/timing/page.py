@@ -1,4 +1,4 @@
-"""The stored figures in benchmarks/results/, and their tables in docs/speed.md."""
+"""The stored figures in benchmarks/results/, and their tables in docs/evidence/speed.md."""
 
 import csv
 import os
@@ -35,8 +35,8 @@ def store(into: Path, part: str, measured: Mapping[str, object]) -> list[Row]:
 
 def publish(into: Path, part: str, rows: Sequence[Row], *paragraphs: str) -> None:
     """Replace what stands between the part's two comments."""
-    path = into / "docs" / "speed.md"
-    page = (path if path.exists() else ROOT / "docs" / "speed.md").read_text(encoding="utf-8")
+    path = into / "docs" / "evidence" / "speed.md"
+    page = (path if path.exists() else ROOT / "docs" / "evidence" / "speed.md").read_text(encoding="utf-8")
     machines = "; ".join(dict.fromkeys(row["machine"] for row in rows))
     text = "\n\n".join([*filter(None, paragraphs), f"Measured on: {machines}."])
     opening, closing = f"<!-- {part} -->", f"<!-- end of {part} -->"

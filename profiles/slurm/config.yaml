@@ -1,4 +1,4 @@
-# Name your account and partition with `--default-resources slurm_account=... slurm_partition=...`: see docs/cluster.md.
+# Name your account and partition with `--default-resources slurm_account=... slurm_partition=...`: see docs/reference/cluster.md.
 executor: slurm
 jobs: 200  # in the queue at once
 cores: 1  # of a cluster job: the members of a group run one after another

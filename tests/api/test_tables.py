@@ -82,7 +82,7 @@ def test_predict_gives_the_commands_table_from_a_file_or_a_frame(study):
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch, study):
     monkeypatch.chdir(study)
-    blocks = re.findall(r"```python\n(.*?)```", (workflows.ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (workflows.ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
     names = {}
     exec("\n".join(blocks), names)
     assert len(names["predicted"]) == 10

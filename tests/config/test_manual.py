@@ -126,7 +126,7 @@ def test_the_schema_file_knows_the_models_and_their_parameters():
 
 
 def test_every_config_in_the_manual_is_accepted():
-    pages = [ROOT / "README.md", REFERENCE["MANUAL"], *ROOT.glob("docs/*.md")]
+    pages = [ROOT / "README.md", REFERENCE["MANUAL"], *ROOT.glob("docs/**/*.md")]
     texts = [text for page in pages for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text(encoding="utf-8"))]
     configs = [config for config in map(yaml.safe_load, texts) if "default-resources" not in config]  # a profile's
     assert len(configs) >= 6

@@ -21,7 +21,7 @@ EXACT = ["dense", "sparse"]
 
 @dataclass
 class AR1(Covariance):
-    """The example of docs/mixed-models.md."""
+    """The example of docs/methods/mixed-models.md."""
 
     size: int
     parameters = (Parameter("correlation", start=0.5, lower=-0.99, upper=0.99),)

@@ -96,7 +96,7 @@ $defs:
         - {type: 'null'}
         default: null
       pedigree:
-        description: the lines' [parents](../docs/relationships.md)
+        description: the lines' [parents](../docs/reference/relationships.md)
         anyOf:
         - {$ref: '#/$defs/PedigreeFile'}
         - {type: 'null'}
@@ -124,7 +124,8 @@ $defs:
       seed: {description: decides every split and random fit, type: integer, default: 1}
       simulated: {description: label every output as simulated, type: boolean, default: false}
       adjust:
-        description: the [field model](../docs/field.md); by default `mixed`, or `none` for one row a line and no design
+        description: the [field model](../docs/methods/field.md); by default `mixed`, or `none` for one row a line and no
+          design
         anyOf:
         - enum: [augmented, check-blup, mixed, none]
         - {type: 'null'}
@@ -193,7 +194,7 @@ $defs:
         $ref: '#/$defs/Selection'
         default: {}
       outputs:
-        description: the [tables and figures](../docs/comparisons.md)
+        description: the [tables and figures](../docs/methods/comparisons.md)
         enum: [merrick-2022, standard, xu-2021]
         default: standard
       reproduces:
@@ -1046,7 +1047,7 @@ $defs:
     type: object
     properties:
       model:
-        description: '`joint`, the [one model](../docs/list-model.md) of all trials and traits, or the `best` of `models`.
+        description: '`joint`, the [one model](../docs/methods/list-model.md) of all trials and traits, or the `best` of `models`.
           By default `joint`, unless the study names its `models` or has only line values and markers.'
         anyOf:
         - enum: [best, joint]

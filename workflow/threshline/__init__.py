@@ -1,7 +1,7 @@
 """Threshline: from field plots and markers to the lines to keep.
 
-The names below are the Python interface (docs/python.md). Each is imported on first use, so that a job of the workflow
-loads only what it needs.
+The names below are the Python interface (docs/reference/python.md). Each is imported on first use, so that a job of
+the workflow loads only what it needs.
 """
 
 from importlib import import_module

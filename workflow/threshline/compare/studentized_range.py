@@ -1,6 +1,6 @@
 """The studentized range's distribution, integrated on a fixed grid.
 
-statsmodels and SciPy integrate anew for every pair of means, which is too slow (docs/comparisons.md has the times).
+statsmodels and SciPy integrate anew for every pair of means, which is too slow (docs/methods/comparisons.md).
 """
 
 from functools import cache

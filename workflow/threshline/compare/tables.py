@@ -53,7 +53,7 @@ COMPONENTS = ["pc1", "pc2", "pc3"]
 
 
 def compare_models(metrics: pd.DataFrame, study: ChosenStudy) -> dict[str, pd.DataFrame]:
-    """The tables `comparisons`, `pairwise` and `metric_pca`, which docs/comparisons.md describes."""
+    """The tables `comparisons`, `pairwise` and `metric_pca`, which docs/methods/comparisons.md describes."""
     wanted = metrics["metric"].isin(DECISION_METRICS + TUKEY_METRICS)
     wanted &= metrics["model"].isin(compared_models(study))
     repeats = metrics[wanted].groupby([*SCENARIO, "metric", "model", "repeat"])["value"].mean().dropna()

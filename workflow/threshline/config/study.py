@@ -85,8 +85,8 @@ class Selection(Section, frozen=True):
     model: Annotated[
         Literal["joint", "best"] | None,
         doc(
-            "`joint`, the [one model](../docs/list-model.md) of all trials and traits, or the `best` of `models`. By "
-            "default `joint`, unless the study names its `models` or has only line values and markers."
+            "`joint`, the [one model](../docs/methods/list-model.md) of all trials and traits, or the `best` of "
+            "`models`. By default `joint`, unless the study names its `models` or has only line values and markers."
         ),
     ] = None
     candidates: Annotated[
@@ -113,7 +113,7 @@ class Study(Section, frozen=True):
     traits: Annotated[ByName[Trait], NOT_EMPTY, doc("each trait by its name")]
     check_plots: Annotated[PhenotypeFile | None, doc("checks in a file of their own")] = None
     genotypes: Annotated[GenotypeFile | None, doc("without them, lines are selected on their field values")] = None
-    pedigree: Annotated[PedigreeFile | None, doc("the lines' [parents](../docs/relationships.md)")] = None
+    pedigree: Annotated[PedigreeFile | None, doc("the lines' [parents](../docs/reference/relationships.md)")] = None
     relationship: Annotated[RelationshipFile | None, doc("a relationship matrix that you already have")] = None
     markers: Annotated[MarkerFilters, doc("filters and imputation")] = MarkerFilters()
     sets: Annotated[ByName[StudySet], NOT_EMPTY, doc("each set by its name; by default there is one, `all`")] = {}
@@ -122,7 +122,10 @@ class Study(Section, frozen=True):
     simulated: Annotated[bool, doc("label every output as simulated")] = False
     adjust: Annotated[
         Adjust | None,
-        doc("the [field model](../docs/field.md); by default `mixed`, or `none` for one row a line and no design"),
+        doc(
+            "the [field model](../docs/methods/field.md); by default `mixed`, or `none` for one row a line "
+            "and no design"
+        ),
     ] = None
     residuals: Annotated[
         Residuals, doc("of `mixed`: `common` is the plain model; under the others each trial counts for what it shows")
@@ -138,7 +141,9 @@ class Study(Section, frozen=True):
     parameters: Annotated[ByText[ByText[Any]], doc("for each model, parameters other than its defaults")] = {}
     validation: Annotated[Validation, doc("how the models are tested")] = Validation()
     selection: Annotated[Selection, doc("how the list is made")] = Selection()
-    outputs: Annotated[Literal["standard", Paper], doc("the [tables and figures](../docs/comparisons.md)")] = "standard"
+    outputs: Annotated[Literal["standard", Paper], doc("the [tables and figures](../docs/methods/comparisons.md)")] = (
+        "standard"
+    )
     reproduces: Annotated[Paper | None, doc("compare the results with this paper's")] = None
     downloads: Annotated[
         Downloads, doc("`dataset/file: {url: ...}`. A `file` of that name is fetched to `resources/downloads/`.")

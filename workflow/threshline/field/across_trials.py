@@ -1,4 +1,4 @@
-"""The second stage: all trials together, each counting for what it shows (docs/trials.md).
+"""The second stage: all trials together, each counting for what it shows (docs/methods/trials.md).
 
     y_ij = μ_j + λ_j g_i + (ge)_ij + e_ij
 

@@ -1,4 +1,4 @@
-"""One trial alone: its trend, and each line's unshrunk value with an error variance. See docs/spatial.md."""
+"""One trial alone: its trend, and each line's unshrunk value with an error variance. See docs/methods/spatial.md."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

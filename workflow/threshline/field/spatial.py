@@ -1,4 +1,4 @@
-"""A field's trend as terms of a mixed model: rows, columns and a smooth surface. See docs/spatial.md."""
+"""A field's trend as terms of a mixed model: rows, columns and a smooth surface. See docs/methods/spatial.md."""
 
 from dataclasses import dataclass
 

@@ -1,1 +1,1 @@
-"""The mixed-model engine: describe a model (`model`, `covariance`), then fit it (`reml`). See docs/mixed-models.md."""
+"""Describe a mixed model (`model`, `covariance`), then fit it (`reml`). See docs/methods/mixed-models.md."""

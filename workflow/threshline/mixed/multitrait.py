@@ -1,4 +1,4 @@
-"""Several traits of related lines in several trials, at given variances (docs/list-model.md).
+"""Several traits of related lines in several trials, at given variances (docs/methods/list-model.md).
 
     value of line i in trial j = μ_j + λ_j g_i + (ge)_ij + e_ij
 

@@ -1,4 +1,4 @@
-"""The tables `reproduction`, `reproduction_variants` and `reproduction_models`; docs/reproduction.md describes them."""
+"""The tables `reproduction`, `reproduction_variants` and `reproduction_models` (docs/evidence/reproduction.md)."""
 
 from collections.abc import Iterator, Mapping
 from itertools import product

@@ -1,6 +1,6 @@
 """How good some predictions are. `keep` is the positive class; an undefined metric is NaN.
 
-The tests hold these to scikit-learn's, which would slow the score jobs (docs/comparisons.md has the times).
+The tests hold these to scikit-learn's, which would slow the score jobs (docs/methods/comparisons.md has the times).
 """
 
 from collections.abc import Mapping

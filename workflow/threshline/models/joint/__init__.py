@@ -1,1 +1,1 @@
-"""One model for the list: all trials, lines and traits together (docs/list-model.md)."""
+"""One model for the list: all trials, lines and traits together (docs/methods/list-model.md)."""
