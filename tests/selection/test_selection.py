@@ -18,6 +18,7 @@ from threshline.data.factor import Factor
 from threshline.data.files import read_arrays, write_arrays
 from threshline.data.observations import Observations
 from threshline.data.tables import read_table
+from threshline.data.workbook import write_workbook
 from threshline.errors import InputError
 from threshline.markers.prepare import prepare_panel
 from threshline.models import registry
@@ -26,7 +27,7 @@ from threshline.readers.genotypes.read import read_calls
 from threshline.selection.marker_lists import select_new_lines, select_on_field_values, select_with_markers
 from threshline.selection.marker_model import ListSettings, MarkerModel
 from threshline.selection.saved_model import load_model, save_model
-from threshline.selection.workbook import selection_sheets, write_workbook
+from threshline.selection.workbook import list_sheets
 from threshline.simulate.population import simulate_dosages, simulate_genetic_values
 from threshline.validation.dataset import Dataset, share_threshold
 from threshline.validation.fitting import FitSettings, Job, run_job
@@ -254,7 +255,7 @@ def test_a_newer_or_damaged_model_is_refused(tmp_path):
 def test_names_stay_text_in_the_workbook(tmp_path):
     names = ["=1+1", "{=1+1}", "007", "7", "1E5", "NA", "SEPT-1", "Églantine", "http://a.example"]
     table = pd.DataFrame({"trait": "History", "line": names, "se": [np.nan, *range(8)], "decision": "keep"})
-    write_workbook(selection_sheets(table, None, False), tmp_path / "book.xlsx")
+    write_workbook(list_sheets(table, None), tmp_path / "book.xlsx")
     rows = load_workbook(str(tmp_path / "book.xlsx")).get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [row[1] for row in rows[1:]] == names
     assert [row[2] for row in rows[1:3]] == ["", 0]

@@ -139,10 +139,9 @@ rule combine_traits:
 
 
 rule write_workbook:
-    """The selection lists as a spreadsheet."""
+    """The selection lists, and the trials behind them, as a spreadsheet."""
     input:
-        selection="results/{study}/selection.tsv",
-        overall=lambda w: "results/{study}/selection_overall.tsv" if "selection_overall.tsv" in plan[w].tables else [],
+        unpack(lambda w: plan[w].workbook_tables),
         receipt=receipt("write_workbook"),
     output:
         workbook="results/{study}/selection.xlsx",

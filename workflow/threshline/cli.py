@@ -97,8 +97,9 @@ def _predict(arguments: argparse.Namespace) -> None:
     from threshline.config.files import GenotypeFile
     from threshline.config.parse import parse_file
     from threshline.data.tables import write_table
+    from threshline.data.workbook import write_workbook
     from threshline.selection.predict import NewLines, SavedModels, in_one_table, predict_lines
-    from threshline.selection.workbook import selection_sheets, write_workbook
+    from threshline.selection.workbook import list_sheets, marked
 
     output = arguments.output
     saved = SavedModels.find(arguments.results, arguments.set, arguments.trait)
@@ -114,7 +115,7 @@ def _predict(arguments: argparse.Namespace) -> None:
     genotypes = parse_file(spec | {"file": arguments.genotypes}, GenotypeFile, "genotypes")
     table, overall = predict_lines(saved, NewLines(genotypes, partial(print, file=sys.stderr), arguments.keep_names))
     if output.suffix.lower() == ".xlsx":
-        write_workbook(selection_sheets(table, overall, table["simulated"].any()), output)
+        write_workbook(marked(list_sheets(table, overall), table["simulated"].any()), output)
     else:
         write_table(in_one_table(table, overall), output)
     print(f"Wrote {output}: {table['line'].nunique():,} lines.", file=sys.stderr)

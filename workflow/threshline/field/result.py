@@ -15,7 +15,7 @@ from threshline.field.plot_findings import is_outlying
 
 VALUE_COLUMNS = [
     *("line", "value", "plots", "check", "reliability", "deregressed", "error_variance"),
-    *("se", "stability", "at_floor"),
+    *("se", "stability", "at_floor", "trials"),
 ]
 BLOCK_COLUMNS = ["environment", "replicate", "block", "effect", "plots", "checks"]
 TRIAL_COLUMNS = [
@@ -93,6 +93,7 @@ def assemble(
 
     pair = cross(design.line, design.trial)
     line, trial = design.line[a_plot_of(pair)], design.trial[a_plot_of(pair)]
+    lines["trials"] = np.bincount(line)
     adjusted = means(pair, design.value - (0 if trend is None else trend))
     by_trial = {"line": design.names[line], "environment": names[trial], "plots": np.bincount(pair), "value": adjusted}
     trials = {"environment": names, "plots": np.bincount(design.trial), "lines": np.bincount(trial)}

@@ -35,10 +35,7 @@ SETTINGS: dict[str, Callable[[StudyPlan, Any], object]] = {
     "write_relationship": lambda plan, job: {},
     "list_models": lambda plan, job: plan.saved_models,
     "gather_table": lambda plan, job: {"simulated": plan.configured.simulated},
-    "write_workbook": lambda plan, job: {
-        "simulated": plan.configured.simulated,
-        "overall": "selection_overall.tsv" in plan.tables,
-    },
+    "write_workbook": lambda plan, job: {"simulated": plan.configured.simulated, "tables": plan.workbook_tables},
     "combine_traits": lambda plan, job: {},
     "compare_models": lambda plan, job: {},
     "render_output": lambda plan, job: {"output": plan.output(job)},

@@ -21,6 +21,7 @@ FoldCounts = Callable[[], Mapping[str, int]]  # by Evaluation.folder, the number
 
 VERDICT_TABLES = ["trials.tsv", "line_by_trial.tsv", "trial_correlations.tsv"]
 GATHERED = {
+    "sources": ["lines.tsv"],
     "sets": ["line_values.tsv", "variance_components.tsv", "block_effects.tsv", "plots.tsv.gz", *VERDICT_TABLES],
     "trials": ["trial_statistics.tsv", "year_tests.tsv"],
     "panels": ["marker_filters.tsv"],
@@ -219,7 +220,7 @@ class StudyPlan:
     @cached_property
     def tables(self) -> dict[str, str]:
         """The gathered tables of this run, each with the stage that makes its pieces."""
-        made = {"sets": True, "trials": self.configured.has_plots, "panels": self.panels}
+        made = {"sources": True, "sets": True, "trials": self.configured.has_plots, "panels": self.panels}
         made |= {"scores": self.chosen.schemes, "recommendations": self.recommends, "selections": self.selects}
         made |= {"overall": self.selects and self.configured.combines(self.chosen.traits)}
         made |= {"joint": self.joint, "marker_effects.tsv.gz": self.joint and self.chosen.fitted_sets}
@@ -233,6 +234,8 @@ class StudyPlan:
         stage = self.tables[table]
         if stage == "scores":
             return self.scored(table, folds)
+        if stage == "sources":
+            return [self.work(stage, source, table) for source in self.sources]
         if stage == "panels":
             return [self.work(stage, panel, table) for panel in self.panels]
         if self.joint and (stage in ("selections", "overall", "joint") or table == "line_by_trial.tsv"):
@@ -243,6 +246,18 @@ class StudyPlan:
             return [self.work(stage, name, table) for name in self.chosen.sets]
         sets = self.chosen.fitted_sets if stage == "recommendations" else self.chosen.sets
         return self.per_trait(stage, table, sets)
+
+    @cached_property
+    def workbook_tables(self) -> dict[str, str | list[str]]:
+        """What selection.xlsx shows. Only a field model that judges its trials gives each line a value in each."""
+        judged = "trials.tsv" in self.tables
+        optional = {"overall": "selection_overall.tsv", "trials": "trials.tsv" if judged else "trial_statistics.tsv"}
+        optional |= {"plots": "" if judged else "plots.tsv.gz"}
+        return {
+            **{name: f"{self.folder}/{name}.tsv" for name in ("selection", "line_values", "lines")},
+            **{name: [f"{self.folder}/{file}"] * (file in self.tables) for name, file in optional.items()},
+            "line_by_trial": self.per_trait("sets", "line_by_trial.tsv", self.chosen.sets) * judged,
+        }
 
     def per_trait(self, stage: str, name: str, sets: Iterable[str]) -> list[str]:
         return [self.work(stage, own, trait, name) for own in sets for trait in self.chosen.traits]

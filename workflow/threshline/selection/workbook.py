@@ -1,56 +1,45 @@
-"""The selection lists as an Excel workbook, in which every name is text."""
+"""The sheets of selection.xlsx: the lists, then the trials behind them."""
 
-from collections.abc import Mapping
-from datetime import datetime
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
-import xlsxwriter
 
-from threshline.data.files import PathLike, replacing
-
-MOST_ROWS = 1_048_575  # of a sheet, below its header
-_AS_GIVEN = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
+from threshline.data.workbook import Sheet
+from threshline.selection.line_facts import FACTS
 
 
-def write_workbook(sheets: Mapping[str, pd.DataFrame], path: PathLike) -> None:
-    """A table too long for one sheet goes on in the next."""
-    with replacing(path) as scratch, xlsxwriter.Workbook(scratch, _AS_GIVEN) as book:
-        book.set_properties({"created": datetime(2000, 1, 1)})
-        bold, number = book.add_format({"bold": True}), book.add_format({"num_format": "0.000"})
-        kept = book.add_format({"bg_color": "#D9F0E3"})
-        for name, table in sheets.items():
-            for start in range(0, max(len(table), 1), MOST_ROWS):
-                sheet, part = book.add_worksheet(_free_name(name, book)), table[start : start + MOST_ROWS]
-                writers = []
-                for place, column in enumerate(part):
-                    kind = part[column].dtype.kind
-                    text = kind not in "fiub"
-                    longest = part[column].str.len().max() if text and len(part) else 0
-                    fractions = kind == "f" and (part[column] % 1 > 0).any()  # ranks with gaps are floats too
-                    width = min(max(len(column) + 4, longest + 2), 90)
-                    sheet.set_column(place, place, width, number if fractions else None)
-                    sheet.write_string(0, place, column, bold)
-                    writers.append(sheet.write_string if text else sheet.write_number)
-                for row, cells in enumerate(part.itertuples(index=False, name=None), 1):
-                    for place, cell in enumerate(cells):
-                        if cell == cell and cell != "":
-                            writers[place](row, place, cell)
-                sheet.freeze_panes(1, 0)
-                sheet.autofilter(0, 0, len(part), part.shape[1] - 1)
-                if "decision" in part:
-                    place = part.columns.get_loc("decision")
-                    rule = {"type": "cell", "criteria": "==", "value": '"keep"', "format": kept}
-                    sheet.conditional_format(1, place, len(part), place, rule)
+def list_sheets(selection: pd.DataFrame, overall: pd.DataFrame | None) -> list[Sheet]:
+    sheets = [] if overall is None else [Sheet("All traits", _facts_after_decision(overall))]
+    by_trait = _facts_after_decision(selection).groupby("trait", sort=False)
+    return sheets + [Sheet(str(trait), rows) for trait, rows in by_trait]
 
 
-def selection_sheets(selection: pd.DataFrame, overall: pd.DataFrame | None, simulated: bool) -> dict[str, pd.DataFrame]:
-    sheets = {} if overall is None else {"All traits": overall}
-    sheets |= {str(trait): rows for trait, rows in selection.groupby("trait", sort=False)}
-    return {f"Simulated {name}" if simulated else name: table for name, table in sheets.items()}
+def by_trial_sheets(selection: pd.DataFrame, observed: pd.DataFrame, title: str) -> list[Sheet]:
+    """For each trait, the lines that were grown in the order of its list, with a column for each trial.
+
+    `observed` has a `value` for each set, trait, line and environment.
+    """
+    sheets = []
+    for trait, values in observed.groupby("trait", sort=False):
+        grown = values[["set", "trait", "line"]].drop_duplicates()
+        lines = selection.merge(grown)[["set", "line", "check", "rank", "decision", "predicted"]]
+        cells = lines[["set", "line"]].assign(row=np.arange(len(lines))).merge(values)
+        sheets.append(Sheet(f"{trait} {title}", lines, cells.rename(columns={"environment": "column"})))
+    return sheets
 
 
-def _free_name(name: str, book: xlsxwriter.Workbook) -> str:
-    """Excel allows 31 characters, ignores their case, and keeps "History" for itself."""
-    taken = {sheet.name.lower() for sheet in book.worksheets()} | {"history"}
-    options = (name[:31], *(f"{name[:26]} {number}" for number in range(2, len(taken) + 3)))
-    return next(option for option in options if option.lower() not in taken)
+def plot_means(plots: pd.DataFrame) -> pd.DataFrame:
+    """Each line's plain mean in each trial, for the field models that give no value there."""
+    return plots.groupby(["set", "trait", "line", "environment"], sort=False)["value"].mean().reset_index()
+
+
+def marked(sheets: list[Sheet], simulated: bool) -> list[Sheet]:
+    return [replace(sheet, name=f"Simulated {sheet.name}") if simulated else sheet for sheet in sheets]
+
+
+def _facts_after_decision(table: pd.DataFrame) -> pd.DataFrame:
+    facts = [name for name in FACTS if name in table]
+    others = [name for name in table.columns if name not in facts]
+    place = others.index("decision") + 1
+    return table[[*others[:place], *facts, *others[place:]]]
