@@ -48,10 +48,10 @@ def write_study(*sizes: str) -> None:
         "plots.csv", index=False
     )
     calls.flat[rng.integers(calls.size, size=round(MISSING_SHARE * calls.size))] = ABSENT
-    file, write = ("markers.bed", _write_plink) if candidates else ("markers.vcf", _write_vcf)
+    file, write = ("markers.bed", write_plink) if candidates else ("markers.vcf", write_vcf)
     write(file, names[: total - new], calls[: total - new])
     if new:
-        _write_vcf("new.vcf", names[-new:], calls[-new:])
+        write_vcf("new.vcf", names[-new:], calls[-new:])
     Path("config.yaml").write_text(yaml.safe_dump({"studies": {"trial": STUDY | {"genotypes": {"file": file}}}}))
 
 
@@ -75,7 +75,7 @@ def _plots(names: Names, genetic: Floats, environments: int, rng: np.random.Gene
     )
 
 
-def _write_vcf(file: str, names: Names, calls: Array) -> None:
+def write_vcf(file: str, names: Names, calls: Array) -> None:
     text = np.array([b"\t0/0", b"\t0/1", b"\t1/1", b"\t./."])
     header = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *names]
     with Path(file).open("wb") as stream:
@@ -85,7 +85,7 @@ def _write_vcf(file: str, names: Names, calls: Array) -> None:
             stream.write(f"1\t{marker}\tm{marker}\tA\tG\t.\t.\t.\tGT".encode() + text[column].tobytes() + b"\n")
 
 
-def _write_plink(file: str, names: Names, calls: Array) -> None:
+def write_plink(file: str, names: Names, calls: Array) -> None:
     place = np.arange(1, calls.shape[1] + 1)
     same = {"chromosome": "1", "allele_1": "G", "allele_2": "A"}
     properties = {"iid": names, "sid": np.char.add("m", place.astype(str)), "bp_position": place}
