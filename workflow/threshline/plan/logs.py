@@ -10,7 +10,7 @@ from types import TracebackType
 from typing import Any
 
 from threshline.errors import InputError
-from threshline.plan import disk, locks, receipts, startup
+from threshline.plan import disk, locks, receipts, startup, usage
 
 _WORDS = {"sets": "set", "first": "repeats", "last": "to"}
 
@@ -42,5 +42,6 @@ def start_log(job: Any) -> None:
             os._exit(errno.ENOSPC)
 
     sys.excepthook = report
+    atexit.register(usage.record, job)
     if job.input.get("receipt"):
         atexit.register(receipts.fill, job, receipts.empty(job))

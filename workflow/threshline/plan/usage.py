@@ -1,0 +1,28 @@
+"""Record the time and memory that a step has used. benchmarks/requests.py compares them with what it asks for."""
+
+import hashlib
+import json
+import re
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+FOLDER = ".snakemake/threshline/usage"
+
+
+def record(job: Any) -> None:
+    """For the end of a script. Only Linux tells a process its own peak: elsewhere it includes the parent's."""
+    if sys.platform != "linux" or hasattr(sys, "last_value"):  # which an uncaught exception sets
+        return
+    used = {
+        "rule": job.rule,
+        "wildcards": dict(job.wildcards.items()),
+        "inputs": list(job.input),
+        "seconds": time.process_time(),
+        "megabytes": int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024,
+    }
+    with suppress(OSError):  # no result depends on it
+        Path(FOLDER).mkdir(parents=True, exist_ok=True)
+        Path(FOLDER, hashlib.sha256(job.log[0].encode()).hexdigest()[:20]).write_text(json.dumps(used))
