@@ -9,7 +9,7 @@ setup: .venv/ready
 
 demo: setup
 	$(BIN)/snakemake --cores $(CORES)
-	@echo "Open results/demo/report.html and results/demo-augmented/report.html (simulated data)."
+	@echo "Open results/demo-season/report.html (simulated data). The papers' designs are in results/demo and results/demo-augmented."
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile

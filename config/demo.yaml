@@ -1,5 +1,25 @@
-# Both papers' designs on small simulated trials. resources/simulated/*/truth.csv holds the true genetic values.
+# A breeder's season and both papers' designs, all simulated. resources/simulated/*/truth.csv holds the true genetic values.
 studies:
+  # Every field has a trend, no rust reached Dryland, and one yield at River is mistyped. The config mentions none of it.
+  demo-season:
+    title: A season of four trials
+    simulated: true
+    phenotypes:
+      file: resources/simulated/season/plots.csv
+      line: line
+      environment: trial
+      replicate: replicate
+      row: row
+      col: col
+      family: family
+      checks: {column: entry, value: check}
+    genotypes: {file: resources/simulated/season/markers.csv}
+    traits:
+      rust: {scale: [1, 9], better: low, keep: 4}
+      yield: {better: high}
+    selection:
+      keep: {count: 30}
+
   demo:
     title: A trial in incomplete blocks
     simulated: true

@@ -6,6 +6,6 @@ start_log(snakemake)
 
 from pathlib import Path
 
-from threshline.simulate.trials import write_demo
+from threshline.simulate.demo import write_demo
 
 write_demo(snakemake.wildcards.design, Path(snakemake.output.plots).parent)

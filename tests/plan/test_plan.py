@@ -77,7 +77,7 @@ def test_a_pattern_that_matches_nothing_is_an_error():
 
 
 def test_every_shipped_config_is_valid_and_they_run_together():
-    assert len(published("config", "demo", "soybean", "soynam", "wheat").studies) == 6
+    assert len(published("config", "demo", "soybean", "soynam", "wheat").studies) == 7
 
 
 def test_the_wheat_panel_needs_no_file_of_the_breeding_lines():

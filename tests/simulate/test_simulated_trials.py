@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from field_records import as_records, estimate
-from threshline.simulate.trials import simulate_augmented, simulate_blocks, write_demo, write_paper_shaped
+from threshline.simulate.demo import write_demo
+from threshline.simulate.trials import simulate_augmented, simulate_blocks, write_paper_shaped
 
 
 def demo(design, folder):

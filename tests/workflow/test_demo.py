@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from threshline.data.tables import read_table
+from threshline.simulate.season import TYPO
 from workflows import ROOT
 
 STUDIES = [("demo", "blocks", "score", 11), ("demo-augmented", "augmented", "IT", 12)]
@@ -29,3 +30,19 @@ def test_the_demo_recovers_the_true_values_with_every_model(folder, study, desig
     assert selection["predicted"].corr(truth) > 0.8
     assert read_table(results / "summary.tsv")["model"].nunique() == models
     assert "Simulated data" in (results / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_season_finds_its_troubles_and_keeps_lines_that_are_truly_better(folder):
+    results, files = folder / "results" / "demo-season", folder / "resources" / "simulated" / "season"
+    trials, plots = read_table(results / "trials.tsv"), read_table(results / "plots.tsv.gz")
+    failed = trials[trials["verdict"].str.startswith("uninformative")]
+    assert failed[["trait", "environment"]].to_numpy().tolist() == [["rust", "Dryland"]]
+    assert plots.query("outlier == 'wild'")[["environment", "field_row", "field_col"]].to_numpy().tolist() == [[*TYPO]]
+
+    truth = pd.read_csv(files / "truth.csv", index_col="line")
+    overall = read_table(results / "selection_overall.tsv").query("check == 0").set_index("line")
+    kept = truth.loc[overall.index[overall["decision"] == "keep"]]
+    assert len(kept) == 30 and kept["rust"].mean() < -0.5 and kept["yield"].mean() > 1
+    sheets = pd.read_excel(results / "selection.xlsx", sheet_name=None, engine="calamine")
+    assert sheets["Simulated yield"].groupby("trials")["plots"].max().to_dict() == {0: 0, 4: 8}
+    assert sheets["Simulated rust by trial"].shape[0] == 160 and len(sheets["Simulated Trials"]) == 8

@@ -30,7 +30,7 @@ rule simulate_trial:
     log:
         f"{SIMULATED}/{{design}}/simulate.log",
     wildcard_constraints:
-        design="blocks|augmented",
+        design="season|blocks|augmented",
     localrule: True
     conda:
         ENVIRONMENT

@@ -1,6 +1,5 @@
 """Simulated field trials of the two papers' designs, with known genetic values."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,17 +34,17 @@ def simulate_blocks(
     overlapping = (np.arange(blocks)[:, None] * checks // blocks + np.arange(3)) % checks
     entry, environment, block = _lay_out(lines, environments, overlapping, rng)
     genetic = np.r_[simulate_genetic_values(dosages, rng), rng.normal(size=checks)]
-    names = np.r_[_names("sim-", lines), _names("sim-check-", checks)]
+    names = np.r_[numbered("sim-", lines), numbered("sim-check-", checks)]
     plots = {
         "line": names[entry],
         "entry": np.where(entry < lines, "line", "check"),
-        "environment": _names("E", environments)[environment],
-        "block": _names("B", blocks)[block],
-        "family": np.r_[_names("F", family.max() + 1)[family], [""] * checks][entry],
+        "environment": numbered("E", environments)[environment],
+        "block": numbered("B", blocks)[block],
+        "family": np.r_[numbered("F", family.max() + 1)[family], [""] * checks][entry],
         "score": _score(_liability(genetic[entry], environment, block, rng)),
     }
     truth = pd.DataFrame({"line": names, "score": genetic})
-    return Trial(pd.DataFrame(plots), _marker_table(names[:lines], dosages, rng), truth)
+    return Trial(pd.DataFrame(plots), marker_table(names[:lines], dosages, rng), truth)
 
 
 def simulate_augmented(
@@ -61,26 +60,20 @@ def simulate_augmented(
     entry, environment, block = _lay_out(lines, locations * years, np.tile(np.arange(len(checks)), (blocks, 1)), rng)
     shared, own = simulate_genetic_values(dosages, rng), simulate_genetic_values(dosages, rng)
     infection, severity = np.r_[shared, checks], np.r_[0.9 * shared + np.sqrt(0.19) * own, checks]
-    names = np.r_[_names("sim-", lines), _names("sim-check-", len(checks))]
+    names = np.r_[numbered("sim-", lines), numbered("sim-check-", len(checks))]
     field = _liability(np.zeros(len(entry)), environment, block, rng, noise=0.5)
     it, sev = (genetic[entry] + field + rng.normal(0, 0.4, len(entry)) for genetic in (infection, severity))
     plots = {
         "line": names[entry],
         "entry": np.where(entry < lines, "line", "check"),
-        "location": np.r_[["North", "South"], _names("Site", locations)[2:]][environment // years],
+        "location": np.r_[["North", "South"], numbered("Site", locations)[2:]][environment // years],
         "year": 2001 + environment % years,
-        "block": _names("B", blocks)[block],
+        "block": numbered("B", blocks)[block],
         "IT": np.clip(np.round(2 + 2.3 * it), 0, 9).astype(int),
         "SEV": np.minimum(5 * np.round(4.5 * np.maximum(sev + 0.8, 0) ** 1.3), 100).astype(int),
     }
     truth = pd.DataFrame({"line": names, "IT": infection, "SEV": severity})
-    return Trial(pd.DataFrame(plots), _marker_table(names[:lines], dosages, rng), truth)
-
-
-def write_demo(design: str, folder: PathLike) -> None:
-    """plots.csv, markers.csv and truth.csv of the design `blocks` or `augmented`, at the demo's size."""
-    designs: dict[str, Callable[[], Trial]] = {"blocks": simulate_blocks, "augmented": simulate_augmented}
-    _write(vars(designs[design]()), folder)
+    return Trial(pd.DataFrame(plots), marker_table(names[:lines], dosages, rng), truth)
 
 
 def write_paper_shaped(folder: PathLike, seed: int = 0) -> None:
@@ -95,16 +88,16 @@ def write_paper_shaped(folder: PathLike, seed: int = 0) -> None:
     effect = rng.normal(0, 0.4, environments)[environment] + rng.normal(0, 0.5, blocks)
 
     def table(names: Names, genetic: Floats, entry: Integers, block: Array, score: str) -> pd.DataFrame:
-        labels = {"environment": _names("E", environments)[environment[block]], "block": _names("B", blocks)[block]}
+        labels = {"environment": numbered("E", environments)[environment[block]], "block": numbered("B", blocks)[block]}
         scores = _score(genetic[entry] + effect[block] + rng.normal(size=len(entry)))
         return pd.DataFrame({"variety": names[entry], **labels, score: scores})
 
     turn, block = np.divmod(np.arange(check_plots), blocks)
     check: Array = (rng.permutation(blocks)[block] + turn * rng.integers(1, 20, blocks)[block]) % checks
-    tables = {"checks": table(_names("sim-check-", checks), rng.normal(size=checks), check, block, "IDC_score")}
+    tables = {"checks": table(numbered("sim-check-", checks), rng.normal(size=checks), check, block, "IDC_score")}
 
     dosages, _ = simulate_dosages(lines, markers, 20, rng)
-    genetic, names = simulate_genetic_values(dosages, rng), _names("sim-", lines)
+    genetic, names = simulate_genetic_values(dosages, rng), numbered("sim-", lines)
     turn, line = np.divmod(np.arange(line_plots), lines)
     place: Array = (rng.permutation(lines)[line] + turn * rng.integers(1, 8, lines)[line]) % line_environments
     first = np.searchsorted(environment, np.arange(environments))
@@ -115,8 +108,8 @@ def write_paper_shaped(folder: PathLike, seed: int = 0) -> None:
     values = adjusted.mean() + np.bincount(line, adjusted - adjusted.mean()) / (np.bincount(line) + 1)
     decisions = (4.3 + 1.3 * genetic + rng.normal(0, 0.4, lines) < 4).astype(int)
     known = pd.DataFrame({"variety": names, "IDC_BLUP": values.round(4), "true_decision": decisions})
-    tables["lines"] = known.join(pd.DataFrame(dosages.astype(np.int8) - 1, columns=_names("m", markers)))
-    _write(tables, folder)
+    tables["lines"] = known.join(pd.DataFrame(dosages.astype(np.int8) - 1, columns=numbered("m", markers)))
+    write_files(tables, folder)
 
 
 def _lay_out(lines: int, environments: int, checks: Integers, rng: np.random.Generator) -> Integers:
@@ -140,19 +133,22 @@ def _score(liability: Floats) -> Integers:
     return np.clip(np.round(4.3 + 1.3 * liability), 1, 9).astype(int)
 
 
-def _names(prefix: str, count: int) -> Names:
+def numbered(prefix: str, count: int) -> Names:
+    """Names that sort as their numbers do."""
     return np.array([f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)])
 
 
-def _marker_table(names: Names, dosages: Array, rng: np.random.Generator) -> pd.DataFrame:
+def marker_table(names: Names, dosages: Array, rng: np.random.Generator) -> pd.DataFrame:
+    """With a few calls missing."""
     calls = dosages.astype(np.float32)
     calls.flat[rng.integers(calls.size, size=round(MISSING_CALLS * calls.size))] = np.nan
-    table = pd.DataFrame(calls, columns=_names("m", calls.shape[1]), copy=False)
+    table = pd.DataFrame(calls, columns=numbered("m", calls.shape[1]), copy=False)
     table.insert(0, "line", names)
     return table
 
 
-def _write(tables: dict[str, pd.DataFrame], folder: PathLike) -> None:
+def write_files(tables: dict[str, pd.DataFrame], folder: PathLike) -> None:
+    """Each table as a CSV file of its name."""
     for name, table in tables.items():
         with replacing(Path(folder, f"{name}.csv")) as scratch:
             table.to_csv(scratch, index=False, float_format="%.6g", lineterminator="\n")

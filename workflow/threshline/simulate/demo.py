@@ -1,0 +1,18 @@
+"""The files of the demo's studies."""
+
+from collections.abc import Callable
+
+from threshline.data.files import PathLike
+from threshline.simulate.season import simulate_season
+from threshline.simulate.trials import Trial, simulate_augmented, simulate_blocks, write_files
+
+DESIGNS: dict[str, Callable[[], Trial]] = {
+    "season": simulate_season,
+    "blocks": simulate_blocks,
+    "augmented": simulate_augmented,
+}
+
+
+def write_demo(design: str, folder: PathLike) -> None:
+    """plots.csv, markers.csv and truth.csv of one of DESIGNS."""
+    write_files(vars(DESIGNS[design]()), folder)

@@ -1,0 +1,60 @@
+"""A simulated season of a breeding programme, with the troubles that real ones have."""
+
+import numpy as np
+import pandas as pd
+
+from threshline.arrays import Floats
+from threshline.simulate.population import simulate_dosages, simulate_genetic_values
+from threshline.simulate.trials import Trial, marker_table, numbered
+
+GROWN, UNTESTED, FAMILIES, MARKERS = 156, 44, 8, 600
+CHECKS = {"sim-Resistant": (-1.5, -0.3), "sim-Standard": (0.0, 0.3), "sim-Heavy": (0.6, 1.2), "sim-Spreader": (2, -1)}
+RUST_PRESSURE = {"Hill": 1.0, "River": 1.2, "Station": 0.9, "Dryland": 0.0}  # no rust reached Dryland
+ROWS, COLUMNS, REPLICATES = 20, 16, 2
+TYPO = ("River", 7, 5)  # the trial, row and column of a yield whose decimal point slipped
+
+
+def simulate_season(seed: int = 0) -> Trial:
+    """Four trials in rows and columns of `rust` (1 is clean, 9 is dead) and `yield` (t/ha), which rust lowers.
+
+    Each field has a trend, one trial has no rust, one yield is mistyped, and some lines have markers only.
+    """
+    rng, lines = np.random.default_rng(seed), GROWN + UNTESTED
+    dosages, family = simulate_dosages(lines, MARKERS, FAMILIES, rng)
+    rust, vigour = simulate_genetic_values(dosages, rng, loci=12), simulate_genetic_values(dosages, rng, loci=100)
+    genetic = np.vstack([np.column_stack([rust, 0.95 * vigour - 0.3 * rust]), list(CHECKS.values())])
+    names = np.r_[numbered("sim-", lines), list(CHECKS)]
+    families = np.r_[numbered("sim-cross-", FAMILIES)[family], [""] * len(CHECKS)]
+    entries = np.r_[rng.choice(lines, GROWN, replace=False), lines + np.arange(len(CHECKS))]
+
+    row, column = np.divmod(np.arange(ROWS * COLUMNS), COLUMNS)
+    trials = []
+    for trial, pressure in RUST_PRESSURE.items():
+        entry = np.concatenate([rng.permutation(entries) for _ in range(REPLICATES)])
+        in_trial = rng.normal(genetic, 0.5)[entry]
+        liability = in_trial[:, 0] + 0.6 * _trend(row / ROWS, column / COLUMNS, rng) + rng.normal(0, 0.8, len(entry))
+        growth = in_trial[:, 1] + 1.2 * _trend(row / ROWS, column / COLUMNS, rng) + rng.normal(0, 1.0, len(entry))
+        plots = {
+            "trial": trial,
+            "replicate": row * REPLICATES // ROWS + 1,
+            "row": row + 1,
+            "col": column + 1,
+            "line": names[entry],
+            "entry": np.where(entry < lines, "line", "check"),
+            "family": families[entry],
+            "rust": np.clip(np.round(1 + pressure * (3 + 1.4 * liability)), 1, 9).astype(int),
+            "yield": np.round(rng.normal(5 + pressure, 0.4) + 0.4 * growth, 2),
+        }
+        trials.append(pd.DataFrame(plots))
+    season = pd.concat(trials, ignore_index=True)
+    season.loc[(season[["trial", "row", "col"]] == TYPO).all(axis=1), "yield"] *= 10
+    truth = pd.DataFrame({"line": names, "rust": genetic[:, 0], "yield": genetic[:, 1]})
+    return Trial(season, marker_table(names[:lines], dosages, rng), truth)
+
+
+def _trend(along: Floats, across: Floats, rng: np.random.Generator) -> Floats:
+    """A slope and a round patch, with mean 0 and variance 1. The field runs from 0 to 1 in both directions."""
+    angle, (patch_along, patch_across) = rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 0.8, 2)
+    patch = np.exp(-((along - patch_along) ** 2 + (across - patch_across) ** 2) / 0.05)
+    surface = np.cos(angle) * along + np.sin(angle) * across + rng.choice([-1, 1]) * patch
+    return (surface - surface.mean()) / surface.std()
