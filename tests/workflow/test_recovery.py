@@ -42,11 +42,11 @@ def finished(undisturbed, tmp_path):
 
 
 @contextmanager
-def running(folder):
+def running(folder, words=RUN):
     """A run in a process group of its own, all of which is killed on leaving."""
     with (folder / "screen.txt").open("w") as screen:
         run = subprocess.Popen(
-            [*COMMAND, *RUN], cwd=folder, env=ENVIRONMENT, stdout=screen, stderr=screen, start_new_session=True
+            [*COMMAND, *words], cwd=folder, env=ENVIRONMENT, stdout=screen, stderr=screen, start_new_session=True
         )
     try:
         yield run
@@ -154,14 +154,15 @@ def test_bad_input_ends_with_our_message_and_no_dump(tmp_path):
 def test_a_fit_killed_without_a_message_shows_snakemakes_error(finished):
     fit = "cv/all/score/rrblup/fold-1.repeats-1-2"
     log = finished / f"results/trial/logs/fits/{fit}.log"
-    for path in (log, finished / FITS / f"{fit}.npz", finished / TABLES[0]):
+    dataset = finished / "results/trial/work/sets/all/score/dataset.npz"
+    for path in (log, finished / FITS / f"{fit}.npz", dataset):
         path.unlink()
-    shutil.rmtree(finished / "results/trial/work/scores/cv")
-    with running(finished) as run:
+    os.mkfifo(dataset)  # the fit waits for it
+    with running(finished, ["run", "config.yaml", f"{FITS}/{fit}.npz", "--allowed-rules", "fit_model"]) as run:
         while run.poll() is None:
             with suppress(psutil.Error):  # as the kernel does when memory runs out
                 for child in psutil.Process(run.pid).children(recursive=True):
-                    if child.cmdline() and child.cmdline()[-1].endswith(".fit_model.py"):
+                    if str(log) in [file.path for file in child.open_files()]:
                         child.kill()
             time.sleep(0.05)
     screen = (finished / "screen.txt").read_text()

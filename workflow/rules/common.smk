@@ -36,11 +36,13 @@ from threshline.plan.resources import (
 from threshline.plan.run import Plan, one_of
 from threshline.plan.startup import collect_garbage_rarely
 from threshline.plan.study import GATHERED
+from threshline.plan.workarounds.forked_scripts import fork_scripts
 from threshline.plan.workarounds.group_sizes import GroupSizes
 from threshline.plan.workarounds.node_cores import keep_to_allotted_cores
 from threshline.plan.workarounds.rate_limit import lift_rate_limit
 
 collect_garbage_rarely()
+fork_scripts()
 
 if not workflow.overwrite_configfiles and "studies" not in config:
 

@@ -18,10 +18,9 @@ _WORDS = {"sets": "set", "first": "repeats", "last": "to"}
 def start_log(job: Any) -> None:
     """Warnings and tracebacks go to the first log of `job`, which has Snakemake's `log`, `rule` and `wildcards`.
 
-    A script calls this before its other imports, which it speeds up.
+    A script calls this before its other imports, so that their faults are logged too.
     """
     startup.collect_garbage_rarely()
-    startup.defer_numpy_tools()
     locks.join_run()
     path = job.log[0]
     Path(path).parent.mkdir(parents=True, exist_ok=True)

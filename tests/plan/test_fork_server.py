@@ -1,0 +1,117 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from threshline.plan.fork_server import ForkServer
+from workflows import ENVIRONMENT
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere each job starts its own Python")
+
+WAITS = """
+import os, pathlib, time
+pathlib.Path("starting").write_text(str(os.getpid()))
+os.rename("starting", "started")
+while not os.path.exists("go"):
+    time.sleep(0.01)
+pathlib.Path("ended").touch()
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server = ForkServer(ENVIRONMENT | {"PYTHONPATH": f"{ENVIRONMENT['PYTHONPATH']}:{tmp_path}"})
+
+    def run(source):
+        script = tmp_path / f"{hash(source)}.py"
+        script.write_text(source)
+        server.run(str(script), "one kind")
+
+    yield run
+    (tmp_path / "go").touch()
+    server.close()
+
+
+def waiting_job(folder):
+    while not (folder / "started").exists():
+        time.sleep(0.01)
+    return psutil.Process(int((folder / "started").read_text()))
+
+
+def test_what_a_script_imports_first_is_loaded_once_and_what_it_imports_later_twice(run, tmp_path):
+    for name in ("first", "later"):
+        (tmp_path / f"{name}.py").write_text(f"print('{name}', file=open('loaded', 'a'), flush=True)")
+    for _ in range(4):
+        run("import first\nif True:\n    import later")
+    assert (tmp_path / "loaded").read_text().split() == ["first", "later", "later"]
+
+
+def test_a_job_finds_nothing_of_an_earlier_one(run):
+    run("import json, os\njson.mark = os.environ['MARK'] = 'left'\nos.chdir('/')")
+    run("import json, os\nassert not hasattr(json, 'mark') and 'MARK' not in os.environ and os.getcwd() != '/'")
+
+
+def test_a_job_runs_its_own_exit_handlers_and_not_the_servers(run, tmp_path):
+    (tmp_path / "library.py").write_text("import atexit, pathlib\natexit.register(pathlib.Path('servers').touch)")
+    run("import atexit, library, pathlib\natexit.register(pathlib.Path('own').touch)")
+    assert (tmp_path / "own").exists()
+    assert not (tmp_path / "servers").exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "status"),
+    [
+        ("1 / 0", 1),
+        ("import absent", 1),
+        ("not python at all", 1),
+        ("import os\nos._exit(28)", 28),
+        ("import os\nos.kill(os.getpid(), 9)", -9),
+    ],
+)
+def test_a_failed_job_gives_its_status_and_the_next_one_runs(run, source, status):
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        run(source)
+    assert failure.value.returncode == status
+    run("pass")
+
+
+def test_a_job_outlives_a_killed_server_is_awaited_and_fails_and_a_new_server_takes_the_next(run, tmp_path):
+    with ThreadPoolExecutor() as threads:
+        job = threads.submit(run, WAITS)
+        server = waiting_job(tmp_path).parent()
+        server.kill()
+        while server.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.01)
+        run("pass")
+        assert not job.done()
+        (tmp_path / "go").touch()
+        assert job.exception().returncode == -signal.SIGKILL
+        assert (tmp_path / "ended").exists()
+
+
+@pytest.mark.parametrize("ending", ["Ctrl-C", "kill"])
+def test_no_process_is_left_after_the_caller(tmp_path, ending):
+    (tmp_path / "job.py").write_text(WAITS)
+    calling = "import os; from threshline.plan.fork_server import ForkServer; ForkServer(os.environ).run('job.py', '')"
+    caller = subprocess.Popen(
+        [sys.executable, "-c", calling],
+        cwd=tmp_path,
+        env=ENVIRONMENT,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a test in the background ignores it
+    )
+    waiting_job(tmp_path)
+    if ending == "Ctrl-C":
+        os.killpg(caller.pid, signal.SIGINT)
+    else:
+        caller.kill()
+        (tmp_path / "go").touch()
+    caller.communicate(timeout=60)  # until the last process that shares its output has gone
+    assert (tmp_path / "ended").exists() == (ending == "kill")

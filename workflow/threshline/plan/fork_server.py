@@ -1,0 +1,136 @@
+"""Run each script in a fork of one process that has imported its libraries, which takes longer than most jobs' work.
+
+The server imports modules and runs nothing else, so a job finds nothing of an earlier one. It is reached through a
+socket without a name, and ends when that closes. The standard library's fork server takes its list of modules once,
+before the jobs are known.
+"""
+
+import ast
+import atexit
+import gc
+import io
+import os
+import runpy
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import redirect_stderr, suppress
+from importlib import import_module
+from multiprocessing.connection import Connection, Pipe, wait
+from pathlib import Path
+
+
+class ForkServer:
+    """Starts with its first script, and again if it has been killed. Several threads may use it at once."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        atexit.register(self.close)
+
+    def run(self, script: str, kind: str) -> None:
+        """As `python script` would, or a CalledProcessError. Scripts of one `kind` import much the same."""
+        ours, theirs = Pipe()
+        with self._lock, theirs:
+            if not self._process or self._process.poll() is not None:
+                self._start()
+            process = self._process
+            socket.send_fds(self._socket, [b"."], [theirs.fileno()])
+        assert process
+        with ours:
+            try:
+                ours.send((script, kind))
+                status = ours.recv()
+            except (EOFError, ConnectionError):  # the server was killed, and the job has ended too
+                status = process.wait()
+        if status:
+            raise subprocess.CalledProcessError(status, script)
+
+    def close(self) -> None:
+        """End the server, once its jobs have ended."""
+        if self._process:
+            self._socket.close()
+            self._process.wait()
+
+    def _start(self) -> None:
+        self.close()
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
+            self._process = subprocess.Popen(command, env=self._environment, pass_fds=[theirs.fileno()])
+
+
+def _serve(requests: socket.socket) -> tuple[str, Connection] | None:
+    """Returns in each fork, with its script and the way to tell what it imported; in the server, at the end."""
+    running: dict[object, tuple[int, str, Connection]] = {}
+    wanted: dict[str, list[str]] = defaultdict(list)  # by kind, what its jobs have had to import for themselves
+    while True:
+        for ready in wait([*running, requests]):  # type: ignore[list-item]
+            if isinstance(ready, Connection):
+                pid, kind, caller = running.pop(ready)
+                with ready, suppress(EOFError, OSError):  # a killed job tells nothing
+                    wanted[kind] += ready.recv()
+                with caller, suppress(ConnectionError):
+                    caller.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+                continue
+            if not (handles := socket.recv_fds(requests, 1, 1)[1]):
+                return None
+            caller = Connection(handles[0])
+            script, kind = caller.recv()
+            _load(script, wanted.pop(kind, []))
+            told, telling = Pipe(duplex=False)
+            if not (pid := os.fork()):
+                for inherited in (requests, told, *running, *(other for _, _, other in running.values())):
+                    inherited.close()  # type: ignore[attr-defined]
+                os.dup(caller.fileno())  # the caller waits for the job even if the server is killed
+                return script, telling
+            telling.close()
+            running[told] = pid, kind, caller
+
+
+def _load(script: str, modules: Iterable[str]) -> None:
+    """Import what the script does at its top level, and these. The job will meet any fault again, and log it."""
+    with redirect_stderr(io.StringIO()):
+        with suppress(Exception):
+            statements = ast.parse(Path(script).read_bytes()).body
+            imports = [statement for statement in statements if isinstance(statement, ast.Import | ast.ImportFrom)]
+            exec("\n".join(map(ast.unparse, imports)), {})
+        for name in modules:
+            with suppress(Exception):
+                import_module(name)
+    gc.freeze()  # a job's collector would copy each page that it visits
+
+
+def _run(script: str, telling: Connection) -> None:
+    """Python itself reports a failure, and calls what the script left for its exit."""
+    loaded, status = set(sys.modules), 1
+
+    @atexit.register
+    def leave() -> None:
+        """Before the server's own exit handlers, and without taking its modules apart."""
+        with suppress(OSError):
+            sys.stdout.flush()
+            telling.send([name for name in sys.modules if name not in loaded])
+        os._exit(status)
+
+    runpy.run_path(script, run_name="__main__")
+    status = 0
+
+
+def main() -> None:
+    gc.set_threshold(100_000)
+    interrupt = signal.getsignal(signal.SIGINT)
+    if interrupt != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends the server without a traceback
+    if job := _serve(socket.socket(fileno=int(sys.argv[1]))):
+        signal.signal(signal.SIGINT, interrupt)
+        _run(*job)
+
+
+if __name__ == "__main__":
+    main()
