@@ -13,6 +13,7 @@ from threshline.selection.chances import index_within_limits
 from threshline.selection.index import gather_merits
 from threshline.selection.lists import find_limit, rank_lines
 from threshline.selection.overall import decide_overall, fit_rule
+from threshline.selection.ranking import AT_FLOOR, PASSED_OVER
 from threshline.selection.separate_traits import SeparateTraits, combine_traits
 from threshline.selection.wording import overall_rule, why_none_kept
 
@@ -151,6 +152,34 @@ def test_a_trait_that_is_only_shown_gives_estimates_and_no_decision(programme):
     assert days[["rank", "p_keep"]].isna().all(axis=None)
 
 
+def unequally_known(programme, **rust):
+    """The list for rust, of which every other line is known three times less precisely."""
+    programme.se = dict(programme.se) | {"rust": np.resize([0.5, 1.5], 2000)}
+    return programme.lists(study_of(rust=rust)).query("trait == 'rust' and check == 0")
+
+
+@pytest.mark.parametrize("rust", [{"keep": 3}, {"keep": 7}, {"keep": {"between": [4, 5]}}, {"cost": 4}])
+def test_under_a_fixed_limit_or_a_cost_decisions_follow_the_chances(programme, rust):
+    lines = unequally_known(programme, **rust)
+    keep, discard = (lines[lines["decision"] == decision] for decision in ("keep", "discard"))
+    assert keep["p_keep"].min() > discard["p_keep"].max() and keep["rank"].max() < discard["rank"].min()
+    assert set(lines["note"]) == {""}
+
+
+def test_the_kept_lines_and_the_discarded_are_each_ranked_by_their_estimates(programme):
+    lines = unequally_known(programme, keep=3).sort_values("rank")
+    assert lines.groupby("decision")["predicted"].is_monotonic_increasing.all()
+    assert not lines["predicted"].is_monotonic_increasing
+
+
+def test_a_share_keeps_the_best_estimates_and_notes_each_line_discarded_with_a_higher_chance(programme):
+    lines = unequally_known(programme)
+    least = lines.loc[lines["decision"] == "keep", "p_keep"].min()
+    against = (lines["decision"] == "discard") & (lines["p_keep"].round(2) > round(least, 2))
+    assert lines["predicted"].is_monotonic_increasing and against.sum() > 20
+    assert lines["note"].tolist() == np.where(against, PASSED_OVER, "").tolist()
+
+
 def test_only_candidates_compete(programme):
     programme.about["candidate"] = (np.arange(2000) >= 1800) * 1
     table = programme.overall(study_of())
@@ -165,6 +194,7 @@ def test_lines_at_the_floor_get_one_decision(programme):
     study = study_of(grain={"select": False}, days={"select": False})
     rust = programme.lists(study).query("trait == 'rust'")
     assert (rust["decision"] == "keep").sum() == (programme.overall(study)["decision"] == "keep").sum() == 800
+    assert rust["note"].eq(AT_FLOOR).sum() == pytest.approx(500, abs=3)
 
 
 def test_a_trait_that_a_line_lacks_is_predicted_and_never_failed(programme):

@@ -119,7 +119,7 @@ def test_as_many_are_kept_as_truly_meet_the_threshold_although_fewer_are_predict
     table, truly = trial.select(3.5), (trial.truth < 3.5).sum()
     assert (table["predicted"] < 3.5).sum() < 0.6 * truly
     assert len(kept(table)) == round(table.loc[table["check"] == 0, "p_keep"].sum()) == pytest.approx(truly, rel=0.2)
-    assert kept(table)["predicted"].max() <= table.loc[table["decision"] == "discard", "predicted"].min()
+    assert kept(table)["p_keep"].min() >= table.loc[table["decision"] == "discard", "p_keep"].max()
 
 
 def test_given_line_values_are_expected_to_meet_the_threshold_as_often_as_they_did():
@@ -160,7 +160,7 @@ def test_where_high_is_better_the_highest_come_first():
     trial = Trial(150, 50, sign=1)
     table = trial.select(6)
     assert table["rank"].tolist() == list(range(1, 201))
-    assert table["predicted"].is_monotonic_decreasing
+    assert table.groupby("decision")["predicted"].is_monotonic_decreasing.all()
     assert trial.truth[kept(table).index].mean() > 5.7
 
 

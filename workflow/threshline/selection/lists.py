@@ -13,10 +13,10 @@ from threshline.config.traits import Trait
 from threshline.errors import InputError
 from threshline.markers.reference import Reference
 from threshline.selection.chances import chance_of_passing, limit_passed_by
-from threshline.selection.ranking import SHOWN, competing, rank_and_decide
+from threshline.selection.ranking import SHOWN, competing, goes_by_chance, rank_and_decide
 
 COLUMNS = ["set", "trait", "line", "model", "value", "predicted", "se", "p_keep", "rank", "decision"]
-COLUMNS += ["phenotyped", "genotyped", "check", "far", "group", "simulated", "candidate"]
+COLUMNS += ["phenotyped", "genotyped", "check", "far", "group", "simulated", "candidate", "note"]
 # What the decision over several traits needs besides: each line's unclipped merit, and the limits on it.
 WORKING_COLUMNS = [*COLUMNS, "mean", "sd", "lower", "upper", "limit_variance", "at_floor"]
 
@@ -108,5 +108,6 @@ def rank_lines(estimates: pd.DataFrame, trait: Trait, limit: Limit, by_group: bo
         eligible=True,
     )
     if not trait.select:
-        return table.assign(p_keep=np.nan, rank=np.nan, decision=SHOWN).sort_values(["group", "line"])[WORKING_COLUMNS]
-    return rank_and_decide(table, rule, trait.cost)[WORKING_COLUMNS]
+        shown = table.assign(p_keep=np.nan, rank=np.nan, decision=SHOWN, note="")
+        return shown.sort_values(["group", "line"])[WORKING_COLUMNS]
+    return rank_and_decide(table, rule, trait.cost, goes_by_chance(trait))[WORKING_COLUMNS]

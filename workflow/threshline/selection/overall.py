@@ -14,7 +14,7 @@ from threshline.selection.lists import rows_of_checks
 from threshline.selection.ranking import DISCARD, competing, rank_and_decide
 
 COLUMNS = ["set", "line", "index", "p_keep", "rank", "decision", "check", "group", "missing_traits"]
-LATER_COLUMNS = ["simulated", "candidate", "index_se", "reason"]  # after each trait's `predicted:`
+LATER_COLUMNS = ["simulated", "candidate", "index_se", "reason", "note"]  # after each trait's `predicted:`
 INDEX = "the index"  # as a `reason`, where the others are names of traits
 
 

@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 
 from threshline.arrays import Flags
-from threshline.config.traits import KeepRule
+from threshline.config.traits import KeepRule, Trait
 
 ROUNDING = 1e-9
 KEEP, DISCARD = "keep", "discard"
 HISTORY = "history"  # of a line that is no candidate, and only trains
 SHOWN = "shown"  # under a trait that has no part in the decision
+# A `note` says why a decision goes against the chances.
+PASSED_OVER = "a poorer estimate than the kept lines, despite its chance"
+AT_FLOOR = "tied with a kept line: both had the best score in every plot"
 
 
 def competing(table: pd.DataFrame) -> pd.Series:
@@ -17,24 +20,42 @@ def competing(table: pd.DataFrame) -> pd.Series:
     return (table["candidate"] == 1) & (table["check"] == 0)
 
 
-def rank_and_decide(table: pd.DataFrame, rule: KeepRule | None, cost: float | None = None) -> pd.DataFrame:
-    """Add `rank` and `decision` within each `group`, best first.
+def goes_by_chance(trait: Trait) -> bool:
+    """Whether the list is there to find the lines that meet a fixed limit, and not to gain the most."""
+    return trait.keep_rule.value is not None or trait.keep_rule.between is not None or trait.cost is not None
 
+
+def rank_and_decide(
+    table: pd.DataFrame, rule: KeepRule | None, cost: float | None = None, by_chance: bool = False
+) -> pd.DataFrame:
+    """Add `rank`, `decision` and `note` in each `group`: the kept lines by merit, then the others by merit.
+
+    The lines to keep are those of the highest merit, or `by_chance` those likeliest to meet the rule.
     The table has each line's `merit`, the `lower` limit that a rule of checks sets to it, `p_keep`, `at_floor`, and
     whether it is `eligible`. Without a rule, every eligible line is kept.
     """
-    ranked = (table["candidate"] == 1) | (table["check"] == 1)
-    order = ["group", "ranked", "eligible", "merit", "line"]
-    table = table.assign(ranked=ranked).sort_values(order, ascending=[True, False, False, False, True])
-    table = table.reset_index(drop=True)
-    kept = np.zeros(len(table), dtype=bool)
+    table = table.assign(
+        ranked=(table["candidate"] == 1) | (table["check"] == 1),
+        chance=table["p_keep"].round(9) if by_chance else 0.0,
+    )
+    table = _best_first(table, "chance")
+    chosen = np.zeros(len(table), dtype=bool)
     for rows in table.groupby("group").indices.values():
         group = table.iloc[rows]
-        kept[rows] = group["eligible"] & (True if rule is None else _kept(group, rule, cost))
+        chosen[rows] = group["ranked"] & group["eligible"] & (True if rule is None else _kept(group, rule, cost))
+    tied = _tied_at_the_floor(table, chosen) & (rule is not None and not rule.checks and cost is None)
+    note = np.select([tied, _passed_over(table, chosen) & (not by_chance)], [AT_FLOOR, PASSED_OVER], "")
+    table = table.assign(kept=chosen | tied, note=note)
+    table = _best_first(table, "kept")
     return table.assign(
         rank=(table.groupby("group").cumcount() + 1).where(table["ranked"]),
-        decision=np.where(table["ranked"], np.where(kept, KEEP, DISCARD), HISTORY),
+        decision=np.where(table["ranked"], np.where(table["kept"], KEEP, DISCARD), HISTORY),
     )
+
+
+def _best_first(table: pd.DataFrame, before_merit: str) -> pd.DataFrame:
+    order = ["group", "ranked", "eligible", before_merit, "merit", "line"]
+    return table.sort_values(order, ascending=[True, False, False, False, False, True], ignore_index=True)
 
 
 def _kept(group: pd.DataFrame, rule: KeepRule, cost: float | None) -> Flags:
@@ -45,9 +66,21 @@ def _kept(group: pd.DataFrame, rule: KeepRule, cost: float | None) -> Flags:
     if rule.checks:
         return merit > group["lower"].to_numpy()
     count = round(rule.number_kept(competes.sum()) or 0) or round(p_keep[competes].sum())
-    best_first = merit[competes & group["eligible"].to_numpy()]
+    best_first = np.flatnonzero(competes & group["eligible"].to_numpy())
     if not count or not len(best_first):
         return ~competes & (p_keep > 0.5)
-    kept = merit >= best_first[:count][-1] - ROUNDING * np.abs(merit).max()
-    at_floor = group["at_floor"].to_numpy(dtype=bool)  # their scores cannot tell these apart, so they are tied too
-    return kept | (at_floor & (kept & at_floor & competes).any())
+    last, chance = best_first[:count][-1], group["chance"].to_numpy()
+    as_good = merit >= merit[last] - ROUNDING * np.abs(merit).max()
+    return np.where(chance == chance[last], as_good, chance > chance[last])
+
+
+def _tied_at_the_floor(table: pd.DataFrame, kept: Flags) -> pd.Series:
+    """The other lines with the best score in every plot, where one is kept: their scores cannot tell them apart."""
+    at_floor = table["at_floor"].astype(bool) & table["ranked"] & table["eligible"]
+    return at_floor & ~kept & (at_floor & kept & competing(table)).groupby(table["group"]).transform("any")
+
+
+def _passed_over(table: pd.DataFrame, kept: Flags) -> pd.Series:
+    """The discarded lines whose chance, in whole per cent, is above a kept line's."""
+    chance = table["p_keep"].round(2).where(competing(table) & table["eligible"])
+    return ~kept & (chance > chance.where(kept).groupby(table["group"]).transform("min"))

@@ -1,10 +1,28 @@
-"""A rule of selection in words, and why no line meets one."""
+"""The lists in words: the names of their quantities, a rule of selection, and why no line meets one."""
 
 import pandas as pd
 
 from threshline.config.study import Study
 from threshline.config.traits import DEFAULT_KEEP, KeepRule, Trait
 from threshline.selection.ranking import KEEP, SHOWN, competing
+
+# What a reader sees in place of a column's name, on the page and in the workbook alike.
+HEADINGS = {
+    "predicted": "Estimate",
+    "se": "Standard error",
+    "index_se": "Standard error of the index",
+    "p_keep": "Chance of being good",
+    "value": "Field value",
+    "environment": "Trial",
+    "percent_of_checks": "% of checks",
+    "reason": "Fails on",
+}
+
+
+def heading(column: str) -> str:
+    """A column's name for readers. That of `predicted:rust` is "Estimate: rust"."""
+    quantity, colon, trait = column.partition(":")
+    return (HEADINGS.get(quantity) or quantity[:1].upper() + quantity[1:].replace("_", " ")) + f": {trait}" * len(colon)
 
 
 def trait_rule(trait: Trait, within: str = "") -> str:
