@@ -148,7 +148,7 @@ def undefined(tmp_path_factory):
         "predicted_observed": "Ranking score",
         "calibration": "gives no",
         "trade_off": "No line meets",
-        "heritability": "cannot be estimated",
+        "heritability": "unknown",
         "year_scores": r"Lot $\x$",
     }.items(),
 )

@@ -92,7 +92,9 @@ def test_no_label_of_an_awkward_field_lies_on_another_or_off_the_page(tmp_path, 
 
 def test_correlations_are_ordered_by_group(tmp_path):
     axes = trial_correlations(results(tmp_path, plots(list("ABCDE")), groups=2)).axes[0]
-    assert [label.get_text() for label in axes.get_yticklabels()] == list("ACEBD")
+    assert [label.get_text().split() for label in axes.get_yticklabels()] == list(
+        map(list, ["A1", "C2", "E3", "B4", "D5"])
+    )
     cells = axes.images[0].get_array()
     assert cells[:3, :3].min() > 0 > cells[:3, 3:].max() and cells[3, 4] == cells[4, 3] > 0
 

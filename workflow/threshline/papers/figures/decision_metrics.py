@@ -39,6 +39,9 @@ def _boxes(axes: Axes, results: Results, values: pd.Series, models: list[str]) -
             style.undefined_row(axes, row)
             continue
         sample, colour = samples[model], style.mark(model)["color"]
+        if np.ptp(sample) == 0:  # a box would have no width, and so no colour
+            axes.plot(sample[0], row, markersize=5, **style.mark(model))
+            continue
         low, median, high = np.percentile(sample, [25, 50, 75])
         axes.plot([sample.min(), sample.max()], [row, row], color=colour, linewidth=0.8, zorder=1)
         axes.add_patch(Rectangle((low, row - 0.32), high - low, 0.64, facecolor=(colour, 0.6), edgecolor=colour))
@@ -53,7 +56,7 @@ def _boxes(axes: Axes, results: Results, values: pd.Series, models: list[str]) -
 def decision_boxes(results: Results) -> Figure:
     """Box plots of sensitivity, specificity, precision and decision accuracy."""
     repeats = _repeat_means(results)
-    figure, panels = style.panels(4, 2, 0.7 + 0.21 * len(results.models), sharey=True)
+    figure, panels = style.panels(4, 2, 0.7 + 0.21 * len(results.models), style.FULL_PAGE, sharey=True)
     for axes, metric in zip(panels, DECISION_METRICS[:4], strict=True):
         _boxes(axes, results, repeats[metric], results.models)
     return figure
@@ -63,14 +66,14 @@ def letter_boxes(results: Results) -> Figure:
     """Box plots of one metric in order of mean rank, with the letters of the Kruskal-Wallis test."""
     ranks = _ranks(results)
     models = list(dict.fromkeys([*ranks.index, *results.models]))
-    figure, (axes,) = style.panels(1, 1, 0.9 + 0.27 * len(models))
+    figure, (axes,) = style.panels(1, 1, 0.9 + 0.27 * len(models), 5)
     _boxes(axes, results, _repeat_means(results)[results.options.metric], models)
     if ranks["p"].notna().any():
         axes.set_title(f"Kruskal-Wallis {p_text(ranks['p'].iloc[0])}")
         for row, text in [(-1, "Group"), *enumerate(ranks["group"])]:
             axes.text(1.02, row, text, va="center", transform=axes.get_yaxis_transform())
     else:
-        axes.set_title("No test: it needs two models, and repeats that differ", color=style.GREY)
+        axes.set_title("No test: it needs two models, and repeats that differ", loc="right", color=style.GREY)
     return figure
 
 
@@ -82,13 +85,13 @@ def pairwise_tests(results: Results) -> Figure:
     p = {frozenset((row.model, row.other)): row.p for row in pairs.itertuples()}
     ranks = _ranks(results)
     models = list(ranks.index)
-    figure, (axes,) = style.panels(1, 1, 1.5 + 0.3 * len(models), max(style.WIDTH, 0.5 * len(models)))
+    figure, (axes,) = style.panels(1, 1, 1.5 + 0.3 * len(models), max(style.FULL_PAGE, 0.5 * len(models)))
     for column, row in combinations(range(len(models)), 2):
         value = p[frozenset((models[column], models[row]))]
         fill, ink = next((colours for limit, *colours in _SIGNIFICANCE if value < limit), (_NO_DIFFERENCE, style.INK))
         axes.add_patch(Rectangle((column - 0.5, row - 1.5), 1, 1, facecolor=fill, edgecolor="white", linewidth=1.5))
         text = "<0.001" if value < 0.001 else f"{value:.3f}"
-        axes.text(column, row - 1, text, ha="center", va="center", color=ink, fontsize=7.5, in_layout=False)
+        axes.text(column, row - 1, text, ha="center", va="center", color=ink, in_layout=False)
     names = [f"{label(model)} ({rank:.1f})" for model, rank in ranks["estimate"].items()]
     axes.set_xticks(range(len(names) - 1), names[:-1], rotation=35, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names) - 1), names[1:])
@@ -107,7 +110,7 @@ def roc_curves(results: Results) -> Figure:
 
     predictions = results.read("predictions.tsv.gz", ["model", "repeat", "fold", "score", "observed_keep"], scheme="cv")
     grid = np.linspace(0, 1, 201)
-    figure, panels = style.panels(len(results.models), 4, 1.9, sharex=True, sharey=True)
+    figure, panels = style.panels(len(results.models), 4, 2, style.FULL_PAGE, sharex=True, sharey=True)
     for axes, model in zip(panels, results.models, strict=True):
         folds = predictions[predictions["model"] == model].groupby(["repeat", "fold"])
         scored = [(fold["score"].to_numpy(), fold["observed_keep"].to_numpy() == 1) for _, fold in folds]
@@ -134,7 +137,7 @@ def metric_components(results: Results) -> Figure:
         return style.notice("No components: they need three fits, and two metrics that vary.")
     shares, loadings, scores = (pca[pca["kind"] == kind] for kind in ("share", "loading", "score"))
     names = {pc: f"{pc.upper()} ({share:.0%})" for pc, share in shares[["pc1", "pc2", "pc3"]].iloc[0].dropna().items()}
-    figure = style.page(5.3)
+    figure = style.page(5.3, style.FULL_PAGE)
     upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=[2.5, 1]).flat
     planes = upper.subplots(1, len(names) - 1, squeeze=False)[0]
     for axes, pc in zip(planes, list(names)[1:], strict=True):

@@ -34,6 +34,6 @@ def tukey_grid(results: Results) -> Figure:
     figure = heat_maps(parts, compared_models(results.study, metric), metric)
     if left_out := results.study.left_out["sets"]:
         note = f"This run leaves out {len(left_out)} of the study's sets: no row is the whole study's overall result."
-        figure.set_figheight(figure.get_figheight() + 0.25)
-        figure.supxlabel(note, fontsize=7, color=style.ORANGE)
+        figure.set_figheight(figure.get_figheight() + 0.4)
+        figure.supxlabel(style.wrapped(note, figure.get_figwidth()), color=style.ORANGE)
     return figure

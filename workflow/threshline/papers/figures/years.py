@@ -35,7 +35,7 @@ def year_scores(results: Results) -> Figure:
     traits = list(results.study.traits)
     shown = sorted(sorted(sites, key=lambda site: -len(sites[site][1]))[:MOST_PANELS])
     years_at_most = max(sites[site][1]["year"].nunique() for site in shown)
-    figure, panels = style.panels(len(shown) * len(traits), 2, 0.75 + 0.28 * years_at_most)
+    figure, panels = style.panels(len(shown) * len(traits), 2, 0.75 + 0.28 * years_at_most, style.FULL_PAGE)
     for axes, (site, trait) in zip(panels, ((site, trait) for site in shown for trait in traits), strict=True):
         name, rows = sites[site]
         years = {year: scores.to_numpy() for year, scores in rows[rows["trait"] == trait].groupby("year")["value"]}
@@ -52,5 +52,5 @@ def year_scores(results: Results) -> Figure:
                 axes.text(1.01, row, letters, va="center", transform=axes.get_yaxis_transform())
         axes.set_title(title)
     if len(shown) < len(sites):
-        figure.supxlabel(f"The {len(shown)} largest of {len(sites)} locations.", fontsize=7.5)
+        figure.supxlabel(f"The {len(shown)} largest of {len(sites)} locations.")
     return figure

@@ -5,13 +5,15 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
+from threshline.arrays import Floats
 from threshline.report.figures import style
-from threshline.report.figures.maps import NO_PLOT
 from threshline.report.figures.results import Results
 
-MOST_NAMED = 50  # trials
-MOST_NUMBERED = 16  # trials whose correlations are written in their cells
+MOST_NAMED = 60  # trials
+LONGEST_NAME = 23  # letters
+LOWEST_ROW, NUMBERED_CELL, WIDEST_CELL = 0.135, 0.24, 0.5  # inches
 
 
 def trial_correlations(results: Results) -> Figure:
@@ -25,21 +27,29 @@ def trial_correlations(results: Results) -> Figure:
     first, second = names.get_indexer(pd.Index(pairs["environment"])), names.get_indexer(pd.Index(pairs["other"]))
     cells = np.full((len(names), len(names)), np.nan)
     cells[first, second] = cells[second, first] = pairs["correlation"]
-    labels = [style.shorten(name, 28) for name in names] if len(names) <= MOST_NAMED else []
-    margin, side = 0.06 * max(map(len, labels), default=0), np.clip(0.42 * len(names), 1.6, 4.7)
-    figure, (axes,) = style.panels(1, 1, side + margin + 0.35, max(side + margin + 1.3, 5))
-    colours = colormaps["RdBu"].with_extremes(bad=NO_PLOT)
-    image = axes.imshow(cells, cmap=colours, vmin=-1, vmax=1, interpolation="none")
-    figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.13 / side, 1)), label="Correlation", ticks=[-1, 0, 1])
-    size = min(7.5, 0.9 * 72 * side / len(names))
-    axes.set_xticks(range(len(labels)), labels, rotation=90, size=size)
-    axes.set_yticks(range(len(labels)), labels, size=size)
-    axes.tick_params(length=0)
-    axes.set_frame_on(False)
+    np.fill_diagonal(cells, 1)
+    labels = style.shorten_all(list(names), LONGEST_NAME) if len(names) <= MOST_NAMED else []
+    width = style.COLUMN - 0.4 - style.LETTER * max(map(len, labels), default=0)
+    cell = min(width / len(names), WIDEST_CELL)
+    height = len(names) * (max(cell, LOWEST_ROW) if labels else cell)
+    figure = style.page(height + 1.15)
+    axes, key = figure.subplots(2, height_ratios=[height, 0.09])
+    colours = colormaps["RdBu"].with_extremes(bad=style.MISSING)
+    image = axes.imshow(cells, cmap=colours, vmin=-1, vmax=1, interpolation="none", aspect="auto")
+    figure.colorbar(image, cax=key, orientation="horizontal", label="Correlation", ticks=[-1, 0, 1])
+    # Columns have the rows' numbers, since names would have to be read sideways.
+    numbered = range(0, len(labels), 1 if cell > 0.17 else 5 if cell > 0.045 else 10)
+    axes.set_xticks(numbered, [str(column + 1) for column in numbered])
+    axes.set_yticks(range(len(labels)), [f"{name}  {row:\u2007>2}" for row, name in enumerate(labels, 1)])
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set(visible=True, color=style.PALE)
+    if not labels:
+        axes.set_title(f"{len(names):,} trials")
     grouped = trials["group"].nunique() > 1
-    notes = [f"{len(names):,} trials", "boxes hold the groups" * grouped, "grey: not compared"]
-    axes.set_title("; ".join(filter(None, notes)), size=7.5, pad=9)
-    if len(names) <= MOST_NUMBERED:
+    keys = [Patch(color=style.MISSING, label="Too few lines in common")] * bool(np.isnan(cells).any())
+    if keys := keys + [Patch(fill=False, label="A group of like trials")] * grouped:
+        figure.legend(handles=keys, loc="outside lower center", ncols=2, handlelength=1)
+    if cell >= NUMBERED_CELL:
         _write_numbers(axes, cells)
     for _, members in trials.groupby("group") if grouped else ():
         low, high = members.index[0] - 0.5, members.index[-1] + 0.5
@@ -47,9 +57,9 @@ def trial_correlations(results: Results) -> Figure:
     return figure
 
 
-def _write_numbers(axes: Axes, cells: np.ndarray) -> None:
+def _write_numbers(axes: Axes, cells: Floats) -> None:
     for (row, column), value in np.ndenumerate(cells):
-        if not np.isnan(value):
+        if row != column and not np.isnan(value):
             colour = "white" if abs(value) > 0.6 else "black"
-            text = f"{value:z.2f}".replace("-", "−")
-            axes.text(column, row, text, ha="center", va="center", size=6.5, color=colour, in_layout=False)
+            text = f"{value:z.2f}".replace("0.", ".")
+            axes.text(column, row, text, ha="center", va="center", color=colour, in_layout=False)

@@ -27,34 +27,34 @@ def model_contrasts(results: Results) -> Figure:
     means = means.reindex(compared_models(results.study)).sort_values(ascending=False, kind="stable")
     models = list(means.index)
     questions = {
-        (BASELINE, "score_r"): "Gain in r\nover rrBLUP",
-        (BASELINE, "decision_accuracy"): "Gain in decision accuracy\nover rrBLUP",
-        (GUESS, "decision_accuracy"): "Gain in decision accuracy\nover guessing",
+        (BASELINE, "score_r"): "Gain in r over rrBLUP",
+        (BASELINE, "decision_accuracy"): "Gain in decision accuracy over rrBLUP",
+        (GUESS, "decision_accuracy"): "Gain in decision accuracy over guessing",
     }
     questions = {key: text for key, text in questions.items() if key[0] in set(contrasts["other"])}
-    figure, panels = style.panels(1 + len(questions), 4, 1.1 + 0.25 * len(models), sharey=True)
+    figure, panels = style.panels(1 + len(questions), 1, 0.62 + 0.16 * len(models))
     for row, (model, mean) in enumerate(means.items()):
         panels[0].plot(mean, row, markersize=5, **style.mark(str(model)))
         if np.isnan(mean):
             style.undefined_row(panels[0], row)
-    panels[0].set_xlabel(METRIC_LABELS["score_r"])
+    style.heading(panels[0], METRIC_LABELS["score_r"])
     panels[0].margins(x=0.12)
     for axes, ((other, metric), text) in zip(panels[1:], questions.items(), strict=True):
         axes.axvline(0, color=style.INK, linewidth=0.7)
-        axes.set_xlabel(text)
+        style.heading(axes, text)
         for contrast in contrasts[(contrasts["other"] == other) & (contrasts["metric"] == metric)].itertuples():
             row, mark = models.index(contrast.model), style.mark(contrast.model)
             axes.plot([contrast.low, contrast.high], [row, row], color=mark["color"])
             axes.plot(contrast.estimate, row, markersize=5, **mark)
     for axes in panels:
         style.name_rows(axes, [label(model) for model in models])
-        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
-        axes.axhspan(*(models.index(recommendation["model"]) + np.array([-0.45, 0.45])), color="#F1F1F1", zorder=0)
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.axhspan(*(models.index(recommendation["model"]) + np.array([-0.45, 0.45])), color="#E8E8E8", zorder=0)
     verdict = {1: " It beats rrBLUP.", 0: " The data cannot tell it from rrBLUP."}.get(
         recommendation["beats_rrblup"], ""
     )
     promise = f" Expect r = {recommendation['promised_r']:.2f}." if pd.notna(recommendation["promised_r"]) else ""
-    figure.supxlabel(f"Recommended: {label(recommendation['model'])}.{promise}{verdict}", fontsize=8.5)
+    figure.supxlabel(style.wrapped(f"Recommended: {label(recommendation['model'])}.{promise}{verdict}"))
     return figure
 
 
@@ -69,11 +69,12 @@ def predicted_observed(results: Results) -> Figure:
     """The recommended model's held-out predictions against the line values."""
     lines = _held_out(results, ["repeat", "line", "observed", "predicted", "score", "observed_keep"])
     lines = lines[lines["repeat"] == lines["repeat"].min()].sort_values("line")
-    trait, model = style.shorten(results.options.trait), lines["model"].iloc[0]
+    trait, model = style.shorten(results.options.trait, 22), lines["model"].iloc[0]
     column = "predicted" if lines["predicted"].notna().any() else "score"
-    figure, (axes,) = style.panels(1, 1, 4.4, 4.8)
-    look = {"s": np.clip(5000 / len(lines), 3, 18), "alpha": 0.7, "linewidths": 0, "rasterized": len(lines) > 5000}
-    for keep, name, colour, shape in ((1, "Meets the keep rule", style.BLUE, "D"), (0, "Does not", style.GREY, "o")):
+    figure, (axes,) = style.panels(1, 1, 3.6)
+    size = np.clip(5000 / len(lines), 1, 14)
+    look = {"s": size, "alpha": 0.7, "linewidths": 0, "rasterized": len(lines) > 5000}
+    for keep, name, colour, shape in ((1, "Meets the keep rule", style.BLUE, "D"), (0, "Does not", "#999999", "o")):
         chosen = lines[lines["observed_keep"] == keep]
         axes.scatter(chosen[column], chosen["observed"], color=colour, marker=shape, label=name, **look)
     if column == "predicted":
@@ -82,9 +83,9 @@ def predicted_observed(results: Results) -> Figure:
     varies = min(lines[column].nunique(), lines["observed"].nunique()) > 1
     r = f", r = {lines[column].corr(lines['observed']):.2f}" if varies else ""
     axes.set_title(f"{label(model)}: {len(lines):,} lines{r}")
-    axes.set_xlabel(f"Predicted {trait}" if column == "predicted" else "Ranking score (higher is more worth keeping)")
+    axes.set_xlabel(f"Predicted {trait}" if column == "predicted" else "Ranking score (higher is better)")
     axes.set_ylabel(f"Observed {trait} (line value)")
-    figure.legend(loc="outside lower center", ncols=3, columnspacing=1, handletextpad=0.3)
+    figure.legend(loc="outside lower center", ncols=2, markerscale=np.sqrt(18 / size))
     return figure
 
 
@@ -110,23 +111,24 @@ def good_lines_lost(lines: pd.DataFrame) -> Floats:
 def _trait_panels(
     results: Results, columns: list[str], draw: Callable[[Axes, pd.DataFrame], None], xlabel: str, ylabel: str
 ) -> Figure:
-    """A square panel of shares for each trait, with a diagonal and one legend for all."""
+    """A panel of shares for each trait, with a diagonal and one legend for all."""
     held_out, traits = _held_out(results, [*columns, "observed_keep"]), list(results.study.traits)
-    figure, panels = style.panels(len(traits), 2, 3.9, style.WIDTH if len(traits) > 1 else 4.6)
+    figure, panels = style.panels(len(traits), 1, 3.3 if len(traits) == 1 else 2.6)
     legend: dict[str, Artist] = {}
     for axes, trait in zip(panels, traits, strict=True):
         lines = held_out[held_out["trait"] == trait]
         models = lines["model"].unique()
-        chosen = label(models[0]) if len(models) == 1 else "each set's recommended model"
+        chosen = label(models[0]) if len(models) == 1 else "each set's best model"
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=xlabel, ylabel=ylabel)
-        axes.set_title(f"{style.shorten(trait, 20)}: {chosen}")
+        style.heading(axes, f"{style.shorten(trait, 26)}: {chosen}")
         axes.grid()
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(PercentFormatter(1))
+            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         draw(axes, lines)
         legend |= {name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
     if legend:
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=3 if len(traits) > 1 else 2)
+        figure.legend(legend.values(), legend, loc="outside lower center", ncols=2)
     return figure
 
 
@@ -137,7 +139,7 @@ def _single_sets(lines: pd.DataFrame) -> list[pd.DataFrame]:
 
 def _note(axes: Axes, text: str) -> None:
     """Write in a panel's upper left corner."""
-    axes.text(0.03, 0.97, text, va="top", fontsize=7.5, transform=axes.transAxes)
+    axes.text(0.03, 0.97, text, va="top", transform=axes.transAxes)
 
 
 def _draw_calibration(axes: Axes, lines: pd.DataFrame) -> None:
@@ -151,6 +153,10 @@ def _draw_calibration(axes: Axes, lines: pd.DataFrame) -> None:
         axes.plot(*bins.T.to_numpy(), color=style.GREY, alpha=0.45, linewidth=0.6, label="One set")
     pooled = calibration_bins(known)
     axes.plot(*pooled.T.to_numpy(), "o-", color=style.BLUE, label="All sets" if sets else "Held-out lines")
+    top = min(
+        1, max(0.1, 1.2 * max(bins.to_numpy().max() for bins in [pooled, *sets]))
+    )  # rare keeps fill the panel too
+    axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
     gap = np.mean([(bins["p_keep"] - bins["observed_keep"]).abs().mean() for bins in sets or [pooled]])
     note = f"Mean gap: {100 * gap:.1f} points" + (" within a set" if sets else "")
     if missing := lines["set"].nunique() - known["set"].nunique():

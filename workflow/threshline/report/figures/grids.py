@@ -11,14 +11,16 @@ from matplotlib.figure import Figure
 
 from threshline.report.figures import style
 from threshline.report.figures.results import Results
-from threshline.report.labels import METRIC_LABELS, SCHEME_LABELS, label
+from threshline.report.labels import SCHEME_LABELS, label
 
-_ROW = 0.185  # inches
-_SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.02, 0.85, 128)))
+_LINE, _PADDING = 0.135, 0.065  # inches, of a row
+_LONGEST_LINE = 22  # letters of a row's label
+# The palest shade is plainly blue, so that the worst cell is not taken for an empty one.
+SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.25, 0.95, 128))).with_extremes(bad=style.MISSING)
 _FURTHER_R = {"score_r": "", "r_within_families": ", within families", "r_new_lines": ", new lines only"}
 
 
-def _heat_map(figure: Figure, axes: Axes, cells: pd.DataFrame, models: list[str], metric: str) -> None:
+def _heat_map(axes: Axes, cells: pd.DataFrame, models: list[str], metric: str) -> None:
     """Draw `cells`, which has the columns row (its label), section, model, estimate and group, in the rows' order."""
     if cells["estimate"].isna().all():
         style.explain_absence(axes, "Undefined for every set and model.")
@@ -31,9 +33,7 @@ def _heat_map(figure: Figure, axes: Axes, cells: pd.DataFrame, models: list[str]
     )
     values, letters = values.to_numpy(dtype=float), letters.fillna("NA").replace("NA", "").to_numpy()
     sign = -1 if metric == "rmse" else 1
-    mesh = axes.pcolormesh(values, cmap=_SHADES if sign > 0 else _SHADES.reversed(), edgecolor="white", linewidth=0.4)
-    bar = figure.colorbar(mesh, cax=axes.inset_axes((1.015, 0, 0.016, 1)), label=METRIC_LABELS[metric])
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    mesh = axes.pcolormesh(values, cmap=SHADES if sign > 0 else SHADES.reversed(), edgecolor="white", linewidth=0.4)
     dark = mesh.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11] < 0.52
     best = np.fmax.reduce(sign * values, axis=1)
     decimals = 2 if np.nanmax(np.abs(values)) < 10 else 1
@@ -46,19 +46,24 @@ def _heat_map(figure: Figure, axes: Axes, cells: pd.DataFrame, models: list[str]
             text,
             ha="center",
             va="center",
-            fontsize=6 if len(models) > 8 else 7,
-            color=style.GREY if np.isnan(value) else "white" if dark[row, column] else "black",
+            color="white" if dark[row, column] else "black",
             fontweight="bold" if sign * value == best[row] and len(models) > 1 else "normal",
             in_layout=False,
         )
     for row in np.flatnonzero(rows["section"].ne(rows["section"].shift()))[1:]:
         axes.axhline(row, color=style.INK, linewidth=0.7)
     names = [textwrap.fill(label(model), 9, break_long_words=False, break_on_hyphens=False) for model in models]
-    axes.set_xticks(np.arange(len(models)) + 0.5, names, fontsize=7)
-    axes.set_yticks(np.arange(len(rows)) + 0.5, rows["row"], fontsize=7)
+    axes.set_xticks(np.arange(len(models)) + 0.5, names)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, [_row_label(row) for row in rows["row"]])
     axes.set_ylim(len(rows), 0)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.set_frame_on(False)
+
+
+def _row_label(row: str) -> str:
+    """In short lines, so that the cells keep most of the width."""
+    words = [style.shorten(word, _LONGEST_LINE + 6) for word in row.split()]
+    return textwrap.fill(" ".join(words), _LONGEST_LINE, break_long_words=False, break_on_hyphens=False)
 
 
 def _span(letters: str) -> str:
@@ -69,15 +74,17 @@ def _span(letters: str) -> str:
 
 def heat_maps(parts: dict[str, pd.DataFrame], models: list[str], metric: str) -> Figure:
     """One heat map for each trait."""
-    heights = [max(cells["row"].nunique() * _ROW, 1.1) for cells in parts.values()]
-    longest = max((len(row) for cells in parts.values() for row in cells["row"]), default=0)
-    width = max(1.0 + 0.052 * longest + 0.58 * len(models), style.WIDTH * (1 if len(models) > 3 else 0.75))
+    labels = [_row_label(row).splitlines() for cells in parts.values() for row in cells["row"].unique()]
+    row = _PADDING + _LINE * max(map(len, labels), default=1)
+    heights = [cells["row"].nunique() * row if cells["estimate"].notna().any() else 0.8 for cells in parts.values()]
+    longest = max((len(line) for lines in labels for line in lines), default=0)
+    width = max(0.15 + 0.066 * longest + 0.66 * len(models), style.COLUMN)
     figure = style.page(sum(heights) + (0.7 if len(parts) > 1 else 0.45) * len(parts), width)
     panels = figure.subplots(len(parts), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (trait, cells) in zip(panels, parts.items(), strict=True):
-        _heat_map(figure, axes, cells, models, metric)
+        _heat_map(axes, cells, models, metric)
         if len(parts) > 1:
-            axes.set_title(trait, pad=25, fontweight="bold")
+            axes.set_title(trait, pad=28, fontweight="bold")
     return figure
 
 

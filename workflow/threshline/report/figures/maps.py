@@ -6,7 +6,7 @@ take minutes for hundreds of trials.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import ceil, floor, log10, sqrt
 
 import numpy as np
 import pandas as pd
@@ -15,25 +15,27 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from threshline.arrays import Floats, Integers
 from threshline.report.figures import style
 from threshline.report.figures.results import Results
-from threshline.report.labels import count, significant
+from threshline.report.labels import count
 
 TRIALS_ON_A_PAGE = 4
 WIDEST_GAP = 3  # rows or columns without a plot that are drawn; a wider gap is narrowed to this
 CELLS_PER_PLOT = 25  # at most; scattered coordinates are rounded until their grid has no more
-MOST_NAMED_FIELDS, NAMES_ACROSS = 16, 4
-MAPS = {"value": "Score", "trend": "Trend of the field", "residual": "Residual"}
+MOST_NAMED_FIELDS = 12
+MAPS = {"value": "Score", "trend": "Field's trend", "residual": "Residual"}
 COLUMNS = ["environment", "field", "field_row", "field_col", "outlier", *MAPS]
-NO_PLOT = "#BDBDBD"
 
 # In inches.
-PANEL, MARGIN, MAP_WIDTH = style.WIDTH / len(MAPS), 0.36, 1.92
-LOWEST_MAP, HIGHEST_MAP = 0.25, 1.7
-ABOVE, BELOW, FOOT, FIELD_NAME, BETWEEN_FIELDS = 0.38, 0.55, 0.28, 0.13, 0.04
-LETTER = 0.06  # of a field's name
+PAGE, MARGIN, PANEL, MAP_WIDTH = style.COLUMN - 0.12, 0.3, 1.09, 1.0
+LOWEST_MAP, HIGHEST_MAP = 0.3, 1.5
+ABOVE, BELOW, LINE, BETWEEN_FIELDS = 0.49, 0.55, 0.14, 0.04
+LONGEST_NAME, LONGEST_TRIAL_NAME = int(MAP_WIDTH / style.LETTER), 36  # letters; the first is a field's
+
+Box = tuple[float, float, float, float]  # left, right, bottom, top
 
 
 @dataclass(frozen=True)
@@ -80,23 +82,31 @@ class TrialMap:
         self.fields.sort(key=lambda field: len(field.name) * field.name.isdigit())  # 9 before 10
         self.rows, self.cols = np.max([field.shape for field in self.fields], axis=0)
         self.named = 1 < len(self.fields) <= MOST_NAMED_FIELDS
-        most = min(len(self.fields), NAMES_ACROSS) if self.named else len(self.fields)
+        self.names = style.shorten_all([field.name for field in self.fields], LONGEST_NAME)
+        fitting = max(1, LONGEST_NAME // (1 + max(map(len, self.names))))
+        most = min(len(self.fields), fitting) if self.named else len(self.fields)
         self.across = int(np.clip(round(sqrt(len(self.fields) * self.rows / self.cols)), 1, most))
         self.down = ceil(len(self.fields) / self.across)
         square_cells = MAP_WIDTH * self.down * self.rows / (self.across * self.cols)
-        self.height = np.clip(square_cells, LOWEST_MAP, HIGHEST_MAP) + self.named * self.down * FIELD_NAME
+        self.height = np.clip(square_cells, LOWEST_MAP, HIGHEST_MAP) + self.named * self.down * LINE
 
     def draw(self, axes: Axes, top: float) -> None:
         """A heading, and the three maps beside each other, each above its colour bar."""
         wild = int(self.plots["outlier"].eq("wild").sum())
         facts = count(len(self.plots), "plot") + f" in {len(self.fields)} fields" * (len(self.fields) > 1)
         facts += f", {wild:,} left out" * (wild > 0)
-        _write(axes, 0, top, ": ".join(filter(None, [style.shorten(self.name, 50), facts])), size=8.5, weight="bold")
+        _write(axes, 0, top, self.name or "The trial", size=8.5, weight="bold")
+        _write(axes, 0, top + 0.15, facts, color=style.GREY)
         for position, (column, colours) in enumerate(self._colours().items()):
             left = position * PANEL + MARGIN
-            _write(axes, left, top + 0.21, MAPS[column], size=8)
+            _write(axes, left, top + 0.34, MAPS[column])
             for number, field in enumerate(self.fields):
-                self._draw_field(axes, field, column, colours, self._box(number, left, top + ABOVE))
+                box = self._box(number, left, top + ABOVE)
+                _draw_field(axes, field, column, colours, box)
+                if self.named:
+                    _write(axes, box[0], box[3] - 0.005, self.names[number], va="bottom", color=style.GREY)
+                elif len(self.fields) == 1 and position == 0:
+                    _name_edges(axes, field.plots, box)
             _colour_bar(axes, colours, left, top + ABOVE + self.height + 0.19)
 
     def _colours(self) -> dict[str, ScalarMappable]:
@@ -107,40 +117,35 @@ class TrialMap:
         limit = used[["trend", "residual"]].abs().quantile(0.99).fillna(0).max()
         limit = float(f"{limit:.2g}") if limit > 1e-9 * max(abs(low), abs(high)) else 1
         scores = Normalize(low, high) if low < high else Normalize(low - 1, high + 1)
-        departures = ScalarMappable(Normalize(-limit, limit), colormaps["RdBu_r"].with_extremes(bad=NO_PLOT))
+        departures = ScalarMappable(Normalize(-limit, limit), colormaps["RdBu_r"].with_extremes(bad=style.MISSING))
         return {
-            "value": ScalarMappable(scores, colormaps["viridis"].with_extremes(bad=NO_PLOT)),
+            "value": ScalarMappable(scores, colormaps["viridis"].with_extremes(bad=style.MISSING)),
             "trend": departures,
             "residual": departures,
         }
 
-    def _box(self, number: int, left: float, top: float) -> tuple[float, float, float, float]:
-        """The left, right, bottom and top edges of one field."""
+    def _box(self, number: int, left: float, top: float) -> Box:
+        """The edges of one field."""
         width, height = MAP_WIDTH / self.across, self.height / self.down
         gap = min(BETWEEN_FIELDS, width / 8, height / 8) * (len(self.fields) > 1)
-        above = FIELD_NAME if self.named else gap
+        above = LINE if self.named else gap
         left, top = left + number % self.across * width, top + number // self.across * height + above
         rows, cols = self.fields[number].shape
         return left, left + (width - gap) * cols / self.cols, top + (height - above) * rows / self.rows, top
 
-    def _draw_field(
-        self, axes: Axes, field: Grid, column: str, colours: ScalarMappable, box: tuple[float, float, float, float]
-    ) -> None:
-        left, right, bottom, top = box
-        _paint(axes, colours, field.image(column), box)
-        if (wild := field.plots["outlier"].eq("wild").to_numpy()).any():
-            x = left + (right - left) * (field.col[wild] + 0.5) / field.shape[1]
-            y = bottom + (top - bottom) * (field.row[wild] + 0.5) / field.shape[0]
-            axes.plot(x, y, "X", color="black", markeredgecolor="white", markeredgewidth=0.6, markersize=7)
-        if self.named:
-            name = f"Field {field.name}" if field.name.isdigit() else field.name
-            letters = int(MAP_WIDTH / self.across / LETTER)
-            _write(axes, left, top - 0.01, style.shorten(name, letters), va="bottom", size=6)
-        elif len(self.fields) == 1:
-            _name_edges(axes, field.plots, box)
+
+def _draw_field(axes: Axes, field: Grid, column: str, colours: ScalarMappable, box: Box) -> None:
+    """One field's cells in a frame, without which pale cells would merge with the page."""
+    left, right, bottom, top = box
+    _paint(axes, colours, field.image(column), box)
+    axes.add_artist(Rectangle((left, top), right - left, bottom - top, fill=False, linewidth=0.3, clip_on=False))
+    if (wild := field.plots["outlier"].eq("wild").to_numpy()).any():
+        x = left + (right - left) * (field.col[wild] + 0.5) / field.shape[1]
+        y = bottom + (top - bottom) * (field.row[wild] + 0.5) / field.shape[0]
+        axes.plot(x, y, "X", color="black", markeredgecolor="white", markeredgewidth=0.6, markersize=7, clip_on=False)
 
 
-def _name_edges(axes: Axes, plots: pd.DataFrame, box: tuple[float, float, float, float]) -> None:
+def _name_edges(axes: Axes, plots: pd.DataFrame, box: Box) -> None:
     """The first and last row and column, at the map's corners."""
     left, right, bottom, top = box
     rows, cols = plots["field_row"], plots["field_col"]
@@ -148,46 +153,52 @@ def _name_edges(axes: Axes, plots: pd.DataFrame, box: tuple[float, float, float,
         first, last = _ends(rows)
         _write(axes, left - 0.03, bottom, first, ha="right", va="bottom")
         _write(axes, left - 0.03, top, last, ha="right")
-        if bottom - top > 0.5:
+        if bottom - top > 0.6:
             _write(axes, left - 0.03, (top + bottom) / 2, "Row", ha="right", va="center", rotation=90)
     if cols.nunique() > 1:
         first, last = _ends(cols)
-        _label_ends(axes, left, bottom + 0.03, [first, "Column", last])
+        _label_ends(axes, left, bottom + 0.03, [first, "Column" * (len(first + last) < 7), last])
 
 
 def _ends(coordinates: pd.Series) -> list[str]:
     """The least and the greatest; blank if they are too long for the margin, as a map projection's are."""
     ends = [f"{value:.4g}".replace("-", "−") for value in (coordinates.min(), coordinates.max())]
-    return ends if max(map(len, ends)) <= 5 else ["", ""]
+    return ends if max(map(len, ends)) <= 4 else ["", ""]
 
 
 def _colour_bar(axes: Axes, colours: ScalarMappable, left: float, top: float) -> None:
     low, high = colours.get_clim()
     _paint(axes, colours, np.linspace(low, high, 64)[None], (left, left + MAP_WIDTH, top + 0.07, top))
-    marks = [significant(value).replace("-", "−") for value in (low, (low + high) / 2, high)]
-    _label_ends(axes, left, top + 0.1, marks)
+    decimals = max(0, 1 - floor(log10(high - low)))
+    ends = [f"{value:z,.{decimals}f}" for value in (low, high)]
+    if max(map(len, ends)) > 6:
+        ends = [f"{value:.0e}".replace("e+0", "e").replace("e-0", "e-") for value in (low, high)]
+    first, last = (end.replace("-", "−") for end in ends)
+    _label_ends(axes, left + 0.04, top + 0.1, [first, "", last], MAP_WIDTH - 0.08)
 
 
-def _label_ends(axes: Axes, left: float, top: float, labels: Sequence[str]) -> None:
+def _label_ends(axes: Axes, left: float, top: float, labels: Sequence[str], width: float = MAP_WIDTH) -> None:
     """Three labels across a map's width."""
     for share, side, label in zip((0, 0.5, 1), ("left", "center", "right"), labels, strict=True):
-        _write(axes, left + share * MAP_WIDTH, top, label, ha=side)
+        _write(axes, left + share * width, top, label, ha=side)
 
 
-def _paint(axes: Axes, colours: ScalarMappable, cells: Floats, box: tuple[float, float, float, float]) -> None:
+def _paint(axes: Axes, colours: ScalarMappable, cells: Floats, box: Box) -> None:
     pixels = colours.to_rgba(cells, bytes=True)
     axes.imshow(pixels, extent=box, origin="lower", aspect="auto", interpolation="none", in_layout=False)
 
 
 def _write(axes: Axes, x: float, y: float, text: str, **look: object) -> None:
-    axes.text(x, y, text, **{"va": "top", "size": 7, "in_layout": False} | look)  # type: ignore[arg-type]
+    axes.text(x, y, text, **{"va": "top", "in_layout": False} | look)  # type: ignore[arg-type]
 
 
 def _page(trials: Sequence[TrialMap], note: str) -> Figure:
     """These trials, one below the other, above a note."""
     tops = np.cumsum([0, *(ABOVE + trial.height + BELOW for trial in trials)])
-    figure, (axes,) = style.panels(1, 1, tops[-1] + FOOT + 0.12)
-    axes.set(xlim=(0, style.WIDTH), ylim=(tops[-1] + FOOT, 0), autoscale_on=False)
+    note = style.wrapped(note)
+    height = tops[-1] + LINE * len(note.splitlines())
+    figure, (axes,) = style.panels(1, 1, height + 0.12)
+    axes.set(xlim=(0, PAGE), ylim=(height, 0), autoscale_on=False)
     axes.set_axis_off()
     for trial, top in zip(trials, tops, strict=False):
         trial.draw(axes, top)
@@ -212,12 +223,14 @@ def field_maps(results: Results) -> Figure | style.Album:
     plots = results.read("plots.tsv.gz", COLUMNS).dropna(subset=["field_row", "field_col"], how="all")
     if plots.empty:
         return style.notice("No trial of this trait has rows and columns.")
-    trials = {str(name): TrialMap(str(name), own) for name, own in plots.groupby("environment")}
-    note = f"All in the units of {style.shorten(results.options.trait, 24)}. Grey: no plot."
+    groups = {str(name): own for name, own in plots.groupby("environment")}
+    labels = dict(zip(groups, style.shorten_all(list(groups), LONGEST_TRIAL_NAME), strict=True))
+    trials = {name: TrialMap(labels[name], own) for name, own in groups.items()}
+    note = "All in the trait's units. Grey: no plot."
     note += " ×: a wild plot, left out." * bool(plots["outlier"].eq("wild").any())
     maps = list(trials.values())
     if len(maps) <= TRIALS_ON_A_PAGE:
         return _page(maps, note)
-    chosen = f"{note}\nOf {len(maps):,} trials, these have wild plots or the strongest trend. The PDF has them all."
+    chosen = f"{note} Of {len(maps):,} trials, these have wild plots or the strongest trend. The PDF has them all."
     pages = (_page(maps[first : first + TRIALS_ON_A_PAGE], note) for first in range(0, len(maps), TRIALS_ON_A_PAGE))
     return style.Album(_page([trials[name] for name in most_telling(plots)], chosen), pages)

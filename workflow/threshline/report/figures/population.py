@@ -13,7 +13,8 @@ from threshline.report.figures.results import Results
 from threshline.selection.wording import trait_rule
 
 MOST_ROWS = 100  # that a figure names one by one
-MOST_HISTOGRAMS = 6
+MOST_HISTOGRAMS = 3
+LONGEST_NAME = 23  # letters
 
 
 def structure(results: Results) -> Figure:
@@ -22,10 +23,10 @@ def structure(results: Results) -> Figure:
     scree = results.read("structure_scree.tsv").set_index("k")
     if len(scree) < 2:
         return style.notice("Too few lines or markers for principal components.")
-    figure = style.page(4.4)
-    panels = figure.subplot_mosaic([["lines", "shares"], ["lines", "elbow"]], width_ratios=[2.3, 1])
+    figure = style.page(4.4 + 0.09 * lines["cluster"].nunique())
+    panels = figure.subplot_mosaic([["lines", "lines"], ["shares", "elbow"]], height_ratios=[2.6, 1])
     axes, sources = panels["lines"], list(lines["source"].unique())
-    look = {"s": np.clip(6000 / len(lines), 3, 18), "alpha": 0.8, "linewidths": 0, "rasterized": len(lines) > 5000}
+    look = {"s": np.clip(4000 / len(lines), 1, 14), "alpha": 0.8, "linewidths": 0, "rasterized": len(lines) > 5000}
     for position, (cluster, members) in enumerate(lines.groupby("cluster")):
         mark = style.series_mark(position)
         for source, points in members.groupby("source"):
@@ -34,19 +35,19 @@ def structure(results: Results) -> Figure:
         shape = "o" if len(sources) > 1 else mark["marker"]
         axes.plot([], [], shape, color=mark["color"], label=f"Cluster {cluster} ({len(members):,})")
     for position, source in enumerate(sources if len(sources) > 1 else []):
-        name = style.shorten(_source_name(results, source), 22)
+        name = style.shorten(_source_name(results, source), 20)
         axes.plot([], [], style.series_mark(position)["marker"], color=style.INK, label=name)
     shares = scree["variance_share"]
     axes.set(xlabel=f"PC1 ({shares[1]:.1%} of the variance)", ylabel=f"PC2 ({shares[2]:.1%})")
-    figure.legend(loc="outside lower center", ncols=4, handletextpad=0.1)
+    figure.legend(loc="outside lower center", ncols=2, handletextpad=0.1)
     panels["shares"].bar(scree.index, 100 * shares, color=style.GREY)
-    panels["shares"].set(xlabel="Principal component", ylabel="Variance (%)")
+    panels["shares"].set(xlabel="Component", ylabel="Variance (%)")
     inertia = 100 * scree["inertia"] / scree["inertia"].max()
     panels["elbow"].plot(inertia, "o-", color=style.GREY, markersize=3)
     panels["elbow"].plot(inertia[scree["chosen"].astype(bool)], "o", color=style.ORANGE, markersize=6)
-    panels["elbow"].set(xlabel="Clusters", ylabel="Within clusters (%)")
+    panels["elbow"].set(xlabel="Clusters", ylabel="Within them (%)")
     for name in ("shares", "elbow"):
-        panels[name].xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        panels[name].xaxis.set_major_locator(MaxNLocator(4, integer=True))
     return figure
 
 
@@ -73,7 +74,7 @@ def violins(axes: Axes, samples: list[Floats], names: list[str]) -> None:
         axes.plot([low, high], [row, row], color=style.INK, solid_capstyle="butt")
         axes.plot(median, row, "o", color="white", markeredgecolor=style.INK, markersize=3.5)
     axes.use_sticky_edges = False
-    style.name_rows(axes, [style.shorten(name) for name in names])
+    style.name_rows(axes, style.shorten_all(names, LONGEST_NAME))
 
 
 def heritability(results: Results) -> Figure:
@@ -89,7 +90,7 @@ def heritability(results: Results) -> Figure:
     if trials.empty:
         return style.notice("No plot has a score for this trait.")
     rows, crowded = np.arange(len(trials)), len(trials) > MOST_ROWS
-    figure, (scores, shares) = style.panels(2, 2, 1.0 + 0.16 * min(len(trials), MOST_ROWS), sharey=True)
+    figure, (scores, shares) = style.panels(2, 2, 4.5 if crowded else 0.75 + 0.15 * len(trials), sharey=True)
     colours = [style.GREY] * len(single) + [style.BLUE] * int(whole.sum())
     size = 4 if crowded else 16
     scores.hlines(rows, trials["min"], trials["max"], color=style.PALE, linewidth=0.8)
@@ -97,13 +98,16 @@ def heritability(results: Results) -> Figure:
         rows, trials["mean"] - trials["sd"], trials["mean"] + trials["sd"], color=colours, linewidth=size / 10
     )
     scores.scatter(trials["mean"], rows, size, colours, zorder=3)
-    scores.set_xlabel(f"{style.shorten(results.options.trait, 20)}: mean ± SD, and range")
+    scores.set_xlabel("Mean ± SD,\nand range")
+    scores.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
+    shares.hlines(rows, 0, trials["heritability"], color=colours, linewidth=size / 20)
     shares.scatter(trials["heritability"], rows, size, colours, zorder=3)
-    shares.set(xlim=(-0.03, 1.03), xlabel="Heritability")
+    shares.set(xlim=(-0.06, 1.06), xlabel="Heritability")
+    shares.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
     for row in rows[trials["heritability"].isna() & (not crowded)]:
-        style.undefined_row(shares, row, "cannot be estimated")
+        style.undefined_row(shares, row, "unknown")
     for axes in (scores, shares):
-        style.name_rows(axes, [style.shorten(name) for name in names[:MOST_ROWS]])
+        style.name_rows(axes, [] if crowded else style.shorten_all(names, LONGEST_NAME))
         axes.grid(axis="y", visible=not crowded)
     if crowded:
         scores.set(yticks=[], ylim=(len(trials) + 1, -2), ylabel=f"{len(single)} trials, then each whole set")
@@ -122,15 +126,15 @@ def line_values(results: Results) -> Figure:
         figure, panels = style.panels(1, 1, 0.9 + 0.22 * len(samples))
         violins(panels[0], list(samples.values()), list(samples))
     else:
-        figure, panels = style.panels(len(samples), 2, 3.0 if len(samples) == 1 else 2.2)
+        figure, panels = style.panels(len(samples), 1, 2.4 if len(samples) == 1 else 1.8)
         for axes, (name, sample) in zip(panels, samples.items(), strict=True):
             bins = int(np.clip(np.sqrt(len(sample)), 8, 40))
-            axes.hist(sample, bins, color=style.BLUE, edgecolor="white", linewidth=0.4)
-            axes.set_title((f"{style.shorten(name)}: " if len(samples) > 1 else "") + f"{len(sample):,} lines")
+            axes.hist(sample, bins, color="#6BAED6", edgecolor="white", linewidth=0.4)
+            axes.set_title((f"{style.shorten(name, 24)}: " if len(samples) > 1 else "") + f"{len(sample):,} lines")
             axes.set_ylabel("Lines")
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     for axes in panels:
-        axes.set_xlabel(f"{style.shorten(trait, 24)} ({settings.better} is better)")
+        axes.set_xlabel(f"{style.shorten(trait, 18)} ({settings.better} is better)")
     rule = settings.keep_rule
     limits = rule.between or ([] if rule.value is None else [rule.value])
     if cuts := [axes.axvline(limit, color=style.ORANGE, linestyle="--") for axes in panels for limit in limits]:

@@ -35,4 +35,4 @@ def render(make: Maker, results: Results, title: str, path: Path) -> None:
     from threshline.report.figures import style  # a table needs no matplotlib
 
     with style.settings():
-        style.save(make(results), title, simulated, path)
+        style.save(make(results), title, simulated, path, for_journal=results.study.outputs != "standard")

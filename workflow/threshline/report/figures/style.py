@@ -1,9 +1,15 @@
-"""What all figures share: type, colours, titles and the way they are saved."""
+"""What all figures share: type, colours, titles and the way they are saved.
 
+A breeder's figure is one column wide and has no text under `SMALLEST`, so that a phone shows it whole and legible. It
+grows downwards. Only a paper's own figures, and grids of many models, are wider.
+"""
+
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from math import ceil
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,9 +25,12 @@ from threshline.models.registry import MODELS
 from threshline.report.figures.fonts import has_system_fonts, use_system_fonts
 from threshline.report.labels import SIMULATED
 
-WIDTH = 7.2  # inches: a journal's full page
+COLUMN, FULL_PAGE = 3.6, 7.2  # inches, as in a journal
+SMALLEST = 8  # points: 11 pixels where a column fills a phone
+LETTER = 0.07  # inches: the width of a letter of that size, with some to spare
 DPI = 300
-INK, GREY, PALE, BLUE, ORANGE = "#222222", "#777777", "#DDDDDD", "#0072B2", "#D55E00"
+INK, GREY, PALE, BLUE, ORANGE = "#222222", "#666666", "#C8C8C8", "#0072B2", "#D55E00"
+MISSING = "#A8A8A8"  # a cell without a value: no colour scale of ours comes near it
 # From Paul Tol's colour-blind safe schemes. Twelve colours are too many to tell by hue, so shapes vary as well.
 COLOURS = (
     "#332288", "#CC6677", "#117733", "#DDCC77", "#88CCEE", "#882255",
@@ -30,7 +39,7 @@ COLOURS = (
 SHAPES = "s^DvPX<>p*hd"
 
 _SETTINGS: dict[Any, Any] = {
-    "font.size": 8,
+    "font.size": SMALLEST,
     "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
@@ -42,16 +51,16 @@ _SETTINGS: dict[Any, Any] = {
     "grid.color": "#EBEBEB",
     "grid.linewidth": 0.6,
     "legend.frameon": False,
-    "legend.fontsize": 7.5,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.4,
+    "legend.borderpad": 0.1,
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
-    "xtick.labelsize": 7.5,
-    "ytick.labelsize": 7.5,
+    "figure.labelsize": SMALLEST,
     "figure.dpi": DPI,
     "figure.constrained_layout.h_pad": 0.06,
     "figure.constrained_layout.w_pad": 0.06,
     "text.parse_math": False,  # a `$` in a user's label is a dollar sign
-    "pdf.fonttype": 42,
 }
 
 
@@ -84,7 +93,23 @@ def shorten(text: str, width: int = 36) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
 
 
-def page(height: float, width: float = WIDTH) -> Figure:
+def shorten_all(names: Sequence[str], width: int) -> list[str]:
+    """Labels of at most `width` letters. Those too long first lose the start and the end that they all share."""
+    long = [name for name in dict.fromkeys(names) if len(name) > width]
+    if len(long) < 2:
+        return [shorten(name, width) for name in names]
+    start = re.sub(r"[^\W_]*$", "", commonprefix(long))  # whole words only
+    end = re.sub(r"^[^\W_]*", "", commonprefix([name[len(start) :][::-1] for name in long])[::-1])
+    own = {name: "…" * bool(start) + name[len(start) : len(name) - len(end)] + "…" * bool(end) for name in long}
+    return [shorten(own.get(name, name), width) for name in names]
+
+
+def wrapped(text: str, inches: float = COLUMN) -> str:
+    """Small text in lines of about this width."""
+    return textwrap.fill(text, int(inches / LETTER))
+
+
+def page(height: float, width: float = COLUMN) -> Figure:
     """An empty figure of so many inches."""
     figure = Figure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
@@ -92,7 +117,7 @@ def page(height: float, width: float = WIDTH) -> Figure:
 
 
 def panels(
-    count: int, columns: int, height: float, width: float = WIDTH, sharex: bool = False, sharey: bool = False
+    count: int, columns: int, height: float, width: float = COLUMN, sharex: bool = False, sharey: bool = False
 ) -> tuple[Figure, list[Axes]]:
     """A figure of `count` panels in rows, each `height` inches high."""
     columns = min(columns, count)
@@ -112,9 +137,16 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.grid(axis="x")
 
 
+def heading(axes: Axes, text: str) -> None:
+    """A panel's title, from the figure's left edge, where long row names leave too little room above the panel."""
+    axes.set_title("\n".join(" " for _ in text.splitlines()))  # keeps the room
+    place = {"xycoords": ("figure fraction", "axes fraction"), "xytext": (0, 5), "textcoords": "offset points"}
+    axes.annotate(text, (0.08 / COLUMN, 1), va="bottom", size=8.5, in_layout=False, **place)  # type: ignore[arg-type]
+
+
 def undefined_row(axes: Axes, row: int, text: str = "undefined") -> None:
     """Say in a row that it has no value."""
-    axes.text(0.03, row, text, color=GREY, fontsize=7, va="center", transform=axes.get_yaxis_transform())
+    axes.text(0.03, row, text, color=GREY, va="center", transform=axes.get_yaxis_transform(), in_layout=False)
 
 
 def explain_absence(axes: Axes, reason: str) -> None:
@@ -132,14 +164,17 @@ def notice(reason: str) -> Figure:
     return figure
 
 
-def save(drawing: Figure | Album, title: str, simulated: bool, path: Path) -> None:
-    """Write a PNG and a PDF that are the same bytes on every run."""
+def save(drawing: Figure | Album, title: str, simulated: bool, path: Path, for_journal: bool = False) -> None:
+    """Write a PNG and a PDF that are the same bytes on every run.
+
+    Journals want a PDF's fonts as TrueType. That doubles a figure's time, so other figures have them as outlines.
+    """
     figure = _with_title(drawing.excerpt if isinstance(drawing, Album) else drawing, title, simulated)
     pages = (_with_title(page, title, simulated) for page in drawing.pages) if isinstance(drawing, Album) else [figure]
     # matplotlib would embed any font as TrueType, which a system's font may not be. An album's pages are not yet known.
-    outlines = isinstance(drawing, Album) or has_system_fonts(figure)
+    outlines = not for_journal or isinstance(drawing, Album) or has_system_fonts(figure)
     with (
-        matplotlib.rc_context({"pdf.fonttype": 3} if outlines else None),
+        matplotlib.rc_context({"pdf.fonttype": 3 if outlines else 42}),
         replacing(path.with_suffix(".pdf")) as scratch,
         PdfPages(scratch, metadata={"CreationDate": None}) as pdf,
     ):
@@ -152,7 +187,8 @@ def save(drawing: Figure | Album, title: str, simulated: bool, path: Path) -> No
 def _with_title(figure: Figure, title: str, simulated: bool) -> Figure:
     """The figure, laid out below its title."""
     width, height = figure.get_size_inches()
-    lines = textwrap.wrap(title, int(width * 11.5))
+    # A trait's name may break after an underscore.
+    lines = [line.replace("_ ", "_") for line in textwrap.wrap(title.replace("_", "_ "), int(width * 11))]
     band = 0.12 + 0.17 * len(lines) + 0.16 * simulated
     figure.set_size_inches(width, height + band)
     left, inch = 0.08 / width, 1 / (height + band)
