@@ -22,7 +22,10 @@ dependencies:
       - python-calamine==0.12.0
       - pyyaml==6.0.5
       - rdata==1.1.0
+      - requests==2.34.2
       - statsmodels==0.15.0
+      - tenacity==9.2.1
+      - urllib3==2.8.1
       - xgboost-cpu==3.2.0; sys_platform != "darwin"
       - xgboost==3.2.0; sys_platform == "darwin"
       - xlsxwriter==3.3.8

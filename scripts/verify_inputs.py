@@ -11,10 +11,13 @@ import pandas as pd
 
 from threshline.config.files import Download
 from threshline.data.tables import write_table
-from threshline.readers.download import verify
+from threshline.errors import InputError
+from threshline.readers.download import checksum, fault_of
 
 published = msgspec.convert(snakemake.params.settings["downloads"], dict[str, Download])
 rows = []
 for file in snakemake.params.settings["files"]:
-    rows.append((file, Path(file).stat().st_size, verify(file, published.get(file), file, file)["sha256"]))
+    if file in published and (fault := fault_of(file, published[file])):
+        raise InputError(f"{file} is not the published file: {fault}.\nGet it again from {published[file].url}.")
+    rows.append((file, Path(file).stat().st_size, checksum(file)))
 write_table(pd.DataFrame(rows, columns=["file", "bytes", "sha256"]), snakemake.output.inputs)

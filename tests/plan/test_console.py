@@ -11,7 +11,7 @@ def shown(capsys, records):
     for fields in [{"event": LogEvent.RESOURCES_INFO, "msg": "cores"}, *records]:
         console.emit(logging.makeLogRecord({"levelno": logging.INFO} | fields))
     console.close()
-    return capsys.readouterr().err.splitlines()[1:]
+    return list(filter(None, capsys.readouterr().err.splitlines()))
 
 
 def test_ten_thousand_jobs_take_twenty_lines(capsys):
@@ -22,3 +22,17 @@ def test_ten_thousand_jobs_take_twenty_lines(capsys):
 def test_a_warning_is_shown_once_and_an_error_that_no_job_explains_is_kept(capsys):
     warning, error = {"levelno": logging.WARNING, "msg": "warning"}, {"levelno": logging.ERROR, "msg": "error"}
     assert shown(capsys, [warning, warning, error]) == ["warning", "error"]
+
+
+def test_a_hundred_jobs_with_one_cause_give_it_once_after_the_findings(capsys, tmp_path):
+    logs = [tmp_path / f"{fold}.log" for fold in range(100)]
+    for log in logs:
+        log.write_text(f"Traceback\n\nfit_model failed (log: {log}):\nThe cause.\n")
+    records = [{"event": LogEvent.JOB_ERROR, "rule_name": "fit_model", "log": [str(log)]} for log in logs]
+    records += [{"ending": "The finding.", "causes": []}, {"levelno": logging.ERROR, "msg": "WorkflowError"}]
+    assert shown(capsys, records) == [
+        f"fit_model has failed (log: {logs[0]}).",
+        "The finding.",
+        f"fit_model failed (log: {logs[0]}), as did 99 more:",
+        "The cause.",
+    ]

@@ -13,7 +13,7 @@ import rdata
 import yaml
 
 from threshline.data.tables import read_table
-from threshline.readers.download import verify
+from threshline.readers.download import checksum
 from workflows import ROOT, threshline
 
 MARKERS = "wheat/Yr_RVC_Numeric_BL.RData"
@@ -38,7 +38,7 @@ def run(public_data, tmp_path_factory):
     rdata.write_rda(folder / "plain", {"Yr_RVC_Numeric_BL": table}, compression=None)
     (folder / "mirror" / MARKERS).write_bytes(gzip.compress((folder / "plain").read_bytes(), 1))
     (folder / "plain").unlink()
-    blob = verify(folder / "mirror" / MARKERS, {}, "", "")["git_blob"]
+    blob = checksum(folder / "mirror" / MARKERS, "git_blob")
     config = yaml.safe_load((ROOT / "config" / "wheat.yaml").read_text())
     study = config["studies"]["wheat"]
     study["simulated"], study["downloads"][MARKERS]["git_blob"], study["validation"]["folds"] = True, blob, 2

@@ -54,7 +54,7 @@ rule pass_audit:
 rule check:
     """The audit alone, printed."""
     input:
-        expand("results/{study}/audit.tsv", study=plan.studies),
+        lambda _: expand("results/{study}/audit.tsv", study=execution.studies),
     log:
         "results/check.log",
     localrule: True

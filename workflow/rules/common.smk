@@ -20,6 +20,7 @@ from threshline.plan.command import ROOT, check_release
 from threshline.plan.contents import without_braces
 from threshline.plan.disk import check_writable
 from threshline.plan.evaluation import Evaluation
+from threshline.plan.execution import Execution
 from threshline.plan.groups import Groups
 from threshline.plan.jobs import SETTINGS
 from threshline.plan.locks import begin_run, leave_note
@@ -60,6 +61,8 @@ try:
         begin_run(on_cluster=workflow.resource_settings.nodes is not None)
 except InputError as error:
     sys.exit(str(error))
+
+execution = Execution(workflow, plan)
 
 ENVIRONMENT = str(ROOT / "envs" / "threshline.yaml")
 WORK = "results/{study}/work"

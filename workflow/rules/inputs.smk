@@ -2,7 +2,7 @@ from msgspec import to_builtins
 
 
 rule fetch_file:
-    """Download a published file, or copy it from the mirror, and verify it."""
+    """A published file, as a target or in a dry run. A run fetches its studies' files before it plans the jobs."""
     output:
         f"{DOWNLOADS}/{{name}}",
     log:

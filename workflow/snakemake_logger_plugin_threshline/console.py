@@ -1,31 +1,38 @@
-"""What a run prints: its progress in few lines, a line for each failure, and the failures' causes last.
+"""What a run prints: its progress, then the findings, and last the cause of each failure, once.
 
 This is a Snakemake logger plugin. It goes by a record's event and level; Snakemake's own log file keeps every record.
 """
 
 import errno
 import logging
+import os
 import re
 import sys
-import time
-from collections import deque
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
-PERCENT_STEP = 5
-SILENT_SECONDS = 300  # after this long, the next finished job is shown whatever the percentage
-MOST_FAILURES = 5
+from snakemake_logger_plugin_threshline.progress import Bar, Lines
 
-_NEVER_SHOWN = {LogEvent.WORKFLOW_STARTED, LogEvent.JOB_INFO, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED}
-_NEVER_SHOWN |= {LogEvent.GROUP_INFO}
+MOST_CAUSES = 5
+
+_NEVER_SHOWN = {LogEvent.WORKFLOW_STARTED, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED, LogEvent.GROUP_INFO}
+_PREAMBLE = (
+    "Using workflow specific",
+    "Using profile",
+    "Using shell",
+    "Assuming unrestricted",
+    "Building DAG",
+    "Config file",
+)
 _OUR_MESSAGE = re.compile(r"\bInputError: (.*)")  # within Snakemake's account of an input function
 # Snakemake's own trouble in writing, or the status of a job that could not even write its log.
 _NO_ROOM = re.compile(rf"\[Errno ({errno.ENOSPC}|{errno.EDQUOT}|{errno.EFBIG})\]|exit status {errno.ENOSPC}\b")
 _MAKE_ROOM = "The disk is full, or its quota used up.\nMake room, and run the same command again."
-_FAILURE = re.compile(r"^\w+ failed \(.*log: .*\):\n(?s:.*)", re.MULTILINE)  # from threshline.plan.logs
+_FAILURE = re.compile(r"^(\w+ failed \(.*log: .*\)):\n((?s:.*))", re.MULTILINE)  # from threshline.plan.logs
 
 
 class Console(LogHandlerBase):
@@ -36,19 +43,27 @@ class Console(LogHandlerBase):
 
     def __post_init__(self) -> None:
         self.shows_everything = self.common_settings.dryrun or self.common_settings.verbose
+        stream = sys.stdout if self.common_settings.stdout else sys.stderr
+        draws = stream.isatty() and os.getenv("TERM") != "dumb" and not self.shows_everything
+        self.screen = (Bar if draws else Lines)(stream)
         self.running = False
         self.lack_of_room = False
         logging.raiseExceptions = False  # on a full disk, Snakemake's log file would print a traceback for each record
-        self.step, self.shown_at = 0, time.monotonic()
         self.warnings: set[str] = set()
-        self.last_remarks: deque[str] = deque(maxlen=2)  # in the end: where the log is, and the time taken
         self.errors: list[logging.LogRecord] = []  # held back, since a job's log may explain them
-        self.failed_logs: dict[str, None] = {}
+        self.failed_steps: set[str] = set()
+        self.failed_logs: dict[Path, None] = {}
+        self.unexplained: list[str] = []  # Snakemake's accounts of the jobs that left no message
+        self.ending = ""  # from threshline.plan.execution, as are the next
+        self.missing_files: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         fields = vars(record)
         event = fields.get("event")
-        if event == LogEvent.ERROR and not self.shows_everything and _NO_ROOM.search(record.getMessage()):
+        if "ending" in fields:
+            self.ending, self.missing_files = fields["ending"], list(fields["causes"])
+            self.running |= bool(self.missing_files)
+        elif event == LogEvent.ERROR and not self.shows_everything and _NO_ROOM.search(record.getMessage()):
             self.lack_of_room = True
         elif event in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR):
             self._job_failed(record)
@@ -57,24 +72,42 @@ class Console(LogHandlerBase):
         elif self.shows_everything:
             self._show(self.format(record))
         elif event == LogEvent.PROGRESS:
-            if self._progressed(fields["done"], fields["total"]):
-                self._show(self.format(record))
+            self.screen.advance(fields["done"], fields["total"])
+        elif event == LogEvent.RUN_INFO:
+            self.screen.advance(0, fields["stats"]["total"])
+        elif event == LogEvent.JOB_INFO:
+            self.screen.begin(fields["rule_name"])
+            if fields["rule_name"] == "check":  # it writes to the terminal itself
+                self.screen.stop()
         elif event not in _NEVER_SHOWN:
             self._remark(record, event)
+        self.running |= event == LogEvent.RESOURCES_INFO
 
     def close(self) -> None:
-        """End with the causes, read anew: a retry that succeeded has replaced its log."""
-        causes = [cause for log in self.failed_logs if (cause := _read_failure(log))]
-        causes += [_MAKE_ROOM] if self.lack_of_room and not causes else []
-        self.lack_of_room = False
-        if len(causes) > MOST_FAILURES:
-            others = len(causes) - MOST_FAILURES
-            causes = [f"{others} more jobs failed, as listed above, besides these.", *causes[:MOST_FAILURES]]
-        ending = [f"\n{cause}" for cause in causes] or map(self.format, self.errors)
-        self._show("\n".join([*self.last_remarks, *ending]))
-        for said in (self.last_remarks, self.errors, self.failed_logs):  # Python closes a handler again as it exits
+        self.screen.stop()
+        causes = [*self.missing_files, *self._causes()]
+        last = causes or [self.format(error) for error in self.errors]
+        self._show("".join(f"\n{paragraph}\n" for paragraph in filter(None, [self.ending, *last])).rstrip("\n"))
+        self.ending, self.lack_of_room = "", False  # Python closes a handler again as it exits
+        for said in (self.missing_files, self.errors, self.failed_logs, self.unexplained):
             said.clear()
         super().close()
+
+    def _causes(self) -> list[str]:
+        """Each cause once, under the first job that it stopped. Read anew: a retry that succeeded replaced its log."""
+        jobs = defaultdict(list)
+        for log in self.failed_logs:
+            if failure := _read_failure(log):
+                jobs[failure[2].strip()].append(failure[1])
+        causes = [
+            f"{first}{f', as did {len(others):,} more' if others else ''}:\n{cause}"
+            for cause, (first, *others) in jobs.items()
+        ]
+        causes += self.unexplained if self.errors else []  # no error ends a run whose retries succeeded
+        if len(causes) > MOST_CAUSES:
+            others = len(causes) - MOST_CAUSES
+            causes = [f"{others:,} more failures are in .snakemake/log/, besides these.", *causes[:MOST_CAUSES]]
+        return causes or [_MAKE_ROOM] * self.lack_of_room
 
     def _remark(self, record: logging.LogRecord, event: LogEvent | None) -> None:
         """Anything that is about neither a job nor the progress."""
@@ -83,46 +116,38 @@ class Console(LogHandlerBase):
             if text not in self.warnings:
                 self._show(text)
             self.warnings.add(text)
-        elif not self.running or event in (LogEvent.RUN_INFO, LogEvent.SHELLCMD):
-            self._show(text)
-        elif record.levelno >= logging.ERROR:
+        elif record.levelno >= logging.ERROR and self.running:
             self.errors.append(record)
-        else:
-            self.last_remarks.append(text)
-        self.running |= event == LogEvent.RESOURCES_INFO
-
-    def _progressed(self, done: int, total: int) -> bool:
-        step, now = 100 * done // total // PERCENT_STEP, time.monotonic()
-        if step == self.step and now - self.shown_at < SILENT_SECONDS:
-            return False
-        self.step, self.shown_at = step, now
-        return True
+        elif event == LogEvent.SHELLCMD or not (
+            self.running or event == LogEvent.RESOURCES_INFO or text.startswith(_PREAMBLE)
+        ):
+            self._show(text)
 
     def _job_failed(self, record: logging.LogRecord) -> None:
+        """The cause waits for the end. Until then only the step is named, and only its first job that fails."""
         fields = vars(record)
         if fields.get("indent"):  # a member of a group, told of with its group
             return
-        logs = [log for job in fields.get("job_error_info", [fields]) for log in job["log"][:1]]
+        logs = [Path(log) for job in fields.get("job_error_info", [fields]) for log in job["log"][:1]]
         self.failed_logs |= dict.fromkeys(logs)
         own_errors = [error for error in self.errors if error.thread == record.thread]
         self.errors = [error for error in self.errors if error.thread != record.thread]
-        causes = [cause for log in logs if (cause := _read_failure(log))]
-        if causes:
-            self._show("\n".join(cause.partition(":\n")[0] for cause in causes))
-        elif "groupid" in fields:
-            self._show(_group_failure(fields))
-        elif not self.lack_of_room:
-            self._show("\n".join(map(self.format, [*own_errors, record])))
+        if not (self.lack_of_room or any(map(_read_failure, logs))):
+            account = "\n".join(map(self.format, [*own_errors, record]))
+            self.unexplained.append(_group_failure(fields) if "groupid" in fields else account.strip())
+        where = f" (log: {logs[0]})" if logs else ""
+        if (step := fields.get("rule_name", "a group of steps")) not in self.failed_steps:
+            self._show(f"{step} has failed{where}.")
+        self.failed_steps.add(step)
 
     def _show(self, text: str) -> None:
         if text and text != "None":  # a record without a message
-            print(text, file=sys.stdout if self.common_settings.stdout else sys.stderr, flush=True)
+            self.screen.say(text)
 
 
-def _read_failure(log: str) -> str:
-    """The message that ends a failed job's log; empty if the job succeeded, never started or was killed."""
-    found = _FAILURE.search(Path(log).read_text(encoding="utf-8", errors="replace")) if Path(log).is_file() else None
-    return found[0].strip() if found else ""
+def _read_failure(log: Path) -> re.Match[str] | None:
+    """The job and the cause that end a failed job's log; None if the job succeeded, never started or was killed."""
+    return _FAILURE.search(log.read_text(encoding="utf-8", errors="replace")) if log.is_file() else None
 
 
 def _group_failure(fields: dict[str, Any]) -> str:

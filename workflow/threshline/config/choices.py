@@ -3,13 +3,22 @@
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from threshline.config.study import Config, Study
+from threshline.data.wording import abridged
 from threshline.errors import InputError
 
 KINDS = ("sets", "traits", "models", "schemes")
 LIST_FOLDS = 3  # of each scheme that makes the list again, since each fold costs as much as the list itself
+
+
+class Trouble(Struct, frozen=True):
+    """Why a run goes on without a set that it was asked for."""
+
+    cause: str
+    phenotypes_readable: bool
 
 
 class ChosenStudy(Study, frozen=True, kw_only=True):
@@ -20,11 +29,12 @@ class ChosenStudy(Study, frozen=True, kw_only=True):
     list_schemes: dict[str, list[str]] = {}  # by set, those that make its list again
     left_out: dict[str, list[str]]  # for each of KINDS, what is configured but not chosen
     configured_repeats: int
+    troubles: dict[str, Trouble] = {}  # by set; these are left out too
 
 
 def choose(config: Config) -> dict[str, ChosenStudy]:
     """Each study narrowed to the choices. A study of which nothing is chosen is dropped."""
-    patterns = {kind: _patterns(given) for kind in KINDS if (given := getattr(config, kind)) is not None}
+    patterns = _choices(config)
     for kind, wanted in patterns.items():
         offered = list(dict.fromkeys(name for study in config.studies.values() for name in _offers(study)[kind]))
         for pattern in wanted:
@@ -36,6 +46,27 @@ def choose(config: Config) -> dict[str, ChosenStudy]:
         asked = " ".join(f"{kind}={','.join(wanted)}" for kind, wanted in patterns.items())
         raise InputError(f"No study has anything to run with {asked}. Forward validation needs both of its sets.")
     return chosen
+
+
+def without_sets(config: Config, name: str, troubles: Mapping[str, Trouble]) -> ChosenStudy | None:
+    """One study narrowed to the choices, less these sets; None if nothing is left of it."""
+    patterns, study = _choices(config), config.studies[name]
+    sets = [own for own in _narrow(name, study, patterns, config.repeats).sets if own not in troubles]
+    rest = _narrow(name, study, patterns | {"sets": sets}, config.repeats)
+    return replace(rest, troubles=dict(troubles)) if all(_has(rest, kind) for kind in ("sets", *patterns)) else None
+
+
+def missing_text(study: ChosenStudy) -> str:
+    """Which sets the run went without and why, a sentence for each cause; empty if it has all that was asked for."""
+    total, sentences = len(study.sets) + len(study.troubles), []
+    for cause in dict.fromkeys(trouble.cause for trouble in study.troubles.values()):
+        sets = [name for name, trouble in study.troubles.items() if trouble.cause == cause]
+        sentences.append(f"It lacks {len(sets)} of its {total} sets ({abridged(sets, 2)}), because {cause}.")
+    return " ".join(sentences).replace("It lacks", "This run lacks", 1)
+
+
+def _choices(config: Config) -> dict[str, list[str]]:
+    return {kind: _patterns(given) for kind in KINDS if (given := getattr(config, kind)) is not None}
 
 
 def _has(study: ChosenStudy, kind: str) -> bool:

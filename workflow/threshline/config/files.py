@@ -168,3 +168,7 @@ class Download(Section, frozen=True):
     url: Annotated[str, Meta(pattern="^https?://", title="an http or https address"), doc("its address")]
     sha256: Annotated[Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] | None, doc("its checksum")] = None
     git_blob: Annotated[Annotated[str, Meta(pattern="^[0-9a-f]{40}$")] | None, doc("or its id in git")] = None
+
+    @property
+    def has_checksum(self) -> bool:
+        return bool(self.sha256 or self.git_blob)

@@ -45,6 +45,11 @@ class Plan:
     def __getitem__(self, wildcards: Any) -> StudyPlan:
         return self.studies[wildcards.study]
 
+    def narrow(self, study: StudyPlan) -> None:
+        """Put this plan in place of the study's fuller one."""
+        self.studies[study.chosen.name] = study
+        self._settings.clear()
+
     @property
     def absent_downloads(self) -> list[str]:
         """No rule owns a file that is already there, so none can delete a copy that was put in place by hand."""

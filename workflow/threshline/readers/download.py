@@ -1,77 +1,121 @@
 """Fetch a published file from its address or from a mirror, and verify it."""
 
 import hashlib
+import re
 import shutil
-import sys
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import Request, urlopen
 
 from threshline.config.files import Download
 from threshline.data.files import PathLike, replacing
 from threshline.errors import InputError
 
-TIMEOUT_SECONDS = 60
+TIMEOUT_SECONDS = (15, 60)  # to connect, and for each piece of the reply
+RETRIES = 5
+BACKOFF_SECONDS = 1.0  # doubled at each retry
+LONGEST_WAIT_SECONDS = 120  # whatever a server's Retry-After asks for
+_BUSY = (202, 408, 429, *range(500, 600))  # with 202, the file is still being prepared
+_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype\s|\?xml\s|!--|(html|head|body|script|meta|title)[\s>])", re.I)
+_NOT_FILES = ("text/html", "application/xhtml+xml", "application/json")
 
 
-def fetch(name: str, spec: Download, target: PathLike, mirror: PathLike | None = None) -> str:
-    """Put the file `name` (`dataset/file`) at `target`, whole and verified or not at all, and return its sha256.
+def fetch(name: str, spec: Download, target: PathLike, mirror: PathLike | None = None) -> None:
+    """Put the file `name` (`dataset/file`) at `target`, whole and verified or not at all.
 
-    With a `mirror`, the network is never used.
+    With a `mirror`, the network is never used. A file that was at `target` is kept beside it, as `.rejected`.
     """
+    origin = Path(mirror, name) if mirror else spec.url
     with replacing(target) as scratch:
-        if mirror:
-            origin = str(Path(mirror, name))
-            try:
-                shutil.copyfile(origin, scratch)
-            except OSError as error:
-                raise InputError(
-                    f"{name} cannot be taken from the mirror ({error.strerror}: {origin}).\n"
-                    f"Download it from {spec.url} and put it at {origin}, or run without `mirror`."
-                ) from error
-        else:
-            origin = spec.url
-            try:
-                _download(origin, scratch)
-            except (OSError, HTTPException, ValueError) as error:
-                raise InputError(
-                    f"{name} could not be downloaded from {origin} ({error}).\nGet it by other means and put it at "
-                    f"{target}, or at DIR/{name} and run with `--config mirror=DIR`."
-                ) from error
-        found = verify(scratch, spec, f"{name} from {origin}", origin if mirror else target)
-    if not (spec.sha256 or spec.git_blob):
-        print(f"{name} is unverified: the config gives no checksum. Its sha256 is {found['sha256']}.", file=sys.stderr)
-    return found["sha256"]
-
-
-def _download(url: str, path: Path) -> None:
-    request = Request(url, headers={"User-Agent": "threshline"})
-    with urlopen(request, timeout=TIMEOUT_SECONDS) as response, path.open("wb") as stream:
-        shutil.copyfileobj(response, stream)
-        if response.length:  # what remains of the announced length; reading in pieces does not raise
-            raise OSError(f"the connection closed {response.length:,} bytes before the end")
-        if response.headers.get_content_type() == "text/html":
-            raise OSError("the server sent a web page instead")
-
-
-def verify(path: PathLike, spec: Download | None, what: str, place: PathLike) -> dict[str, str]:
-    """The file's checksums, which must be those that `spec` gives."""
-    found = _checksums(Path(path))
-    for kind, checksum in found.items():
-        if spec and getattr(spec, kind) not in (None, checksum):
-            raise InputError(
-                f"{what} is not the published file: its {kind} is {checksum}, not {getattr(spec, kind)}.\n"
-                f"Get it again from {spec.url} and put it at {place}."
+        fault = _copy(Path(origin), scratch) if mirror else _download(spec, scratch)
+        if fault := fault or fault_of(scratch, spec):
+            how = f"taken from the mirror, {origin}" if mirror else f"downloaded from {origin}"
+            way_out = (
+                f"Download it from {spec.url} and put it at {origin}, or run without `mirror`."
+                if mirror
+                else f"Try again later. Or save it from a browser as {target}, or as DIR/{name} and add "
+                "`--config mirror=DIR`."
             )
-    return found
+            raise InputError(f"{name} could not be {how}: {fault}.\n{way_out}")
+        if Path(target).exists():
+            Path(target).replace(f"{target}.rejected")
 
 
-def _checksums(path: Path) -> dict[str, str]:
-    """Git hashes a file's length with its content."""
-    sha256 = hashlib.sha256()
-    git_blob = hashlib.sha1(f"blob {path.stat().st_size}\0".encode(), usedforsecurity=False)
-    with path.open("rb") as stream:
-        while piece := stream.read(1 << 20):
-            sha256.update(piece)
-            git_blob.update(piece)
-    return {"sha256": sha256.hexdigest(), "git_blob": git_blob.hexdigest()}
+def fault_of(path: PathLike, spec: Download) -> str:
+    """Why this cannot be the published file; empty if it can. Where a checksum is known, it alone decides."""
+    with Path(path).open("rb") as stream:
+        start = stream.read(4096)
+    looks = "it is empty" if not start.strip() else "it is a web page" if _WEB_PAGE.match(start) else ""
+    for kind in ("sha256", "git_blob"):
+        if (expected := getattr(spec, kind)) and (found := checksum(path, kind)) != expected:
+            return looks or f"its {kind} is {found}, not {expected}"
+    return "" if spec.has_checksum else looks
+
+
+def checksum(path: PathLike, kind: str = "sha256") -> str:
+    """The file's `sha256`, or its `git_blob`, which covers its length too."""
+    header = f"blob {Path(path).stat().st_size}\0".encode()
+    digest = hashlib.sha256() if kind == "sha256" else hashlib.sha1(header, usedforsecurity=False)
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, lambda: digest).hexdigest()
+
+
+def _copy(origin: Path, path: Path) -> str:
+    """Returns why it failed, if it did."""
+    if not origin.is_file():
+        return "there is no such file"
+    try:
+        shutil.copyfile(origin, path)
+    except PermissionError:
+        return "it may not be read"
+    return ""
+
+
+def _download(spec: Download, path: Path) -> str:
+    """Returns why it failed, if it did. urllib3 repeats a request, and tenacity a reply that breaks off."""
+    import requests
+    import tenacity
+    from urllib3 import Retry, exceptions
+
+    session = requests.Session()
+    retry = Retry(
+        total=RETRIES,
+        connect=1,
+        other=0,
+        status_forcelist=_BUSY,
+        backoff_factor=BACKOFF_SECONDS,
+        retry_after_max=LONGEST_WAIT_SECONDS,
+        raise_on_status=False,
+    )
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(exceptions.HTTPError),
+        stop=tenacity.stop_after_attempt(1 + RETRIES),
+        wait=tenacity.wait_exponential(BACKOFF_SECONDS),
+        reraise=True,
+    )
+    def attempt() -> str:
+        headers = {"User-Agent": "threshline", "Accept-Encoding": "identity"}  # a .gz file stays as it was published
+        with session.get(spec.url, headers=headers, timeout=TIMEOUT_SECONDS, stream=True) as reply:
+            if reply.status_code != 200:
+                return f"the server answered {reply.status_code} {reply.reason}"
+            if not spec.has_checksum and reply.headers.get("Content-Type", "").lower().startswith(_NOT_FILES):
+                return "it is a web page"
+            with path.open("wb") as stream:
+                shutil.copyfileobj(reply.raw, stream)
+        return ""
+
+    try:
+        with session:
+            return attempt()
+    except exceptions.HTTPError:
+        return "the reply broke off each time"
+    except requests.RequestException as error:
+        return f"there is no connection ({_first_cause(error)})"
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """What the system said, under the libraries' accounts of it."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return error

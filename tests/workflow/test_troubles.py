@@ -1,0 +1,135 @@
+"""Two published studies, simulated, whose files reach the mirror one by one. The runs share a folder, in order."""
+
+import os
+import pty
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from threshline.data.tables import read_table
+from workflows import COMMAND, ENVIRONMENT, ROOT, small_study, threshline
+
+CHOICES = ["--cores", "1", "--config", "mirror=mirror"]
+RUN = ["run", "config.yaml", *CHOICES]
+
+
+def published(*names):
+    return {name: {"url": f"https://example.invalid/{name}"} for name in names}
+
+
+def on_a_terminal(folder, *words):
+    """All that the command wrote to a terminal, and its status."""
+    screen, terminal = pty.openpty()
+    ends = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    run = subprocess.Popen([*COMMAND, *words], cwd=folder, env=ENVIRONMENT | {"TERM": "xterm"}, **ends)
+    os.close(terminal)
+    written = b""
+    with suppress(OSError):  # how Linux says that the other end has closed
+        while piece := os.read(screen, 1 << 16):
+            written += piece
+    os.close(screen)
+    return written.decode().replace("\r\n", "\n"), run.wait()
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("troubles")
+    mirror, downloads = folder / "mirror" / "paper", folder / "resources" / "downloads" / "paper"
+    small_study(mirror, lines=30, candidates=0, models=["rrblup"], validation={"folds": 2, "repeats": 1})
+    study = yaml.safe_load((mirror / "config.yaml").read_text())["studies"]["trial"]
+    study["phenotypes"] = {"file": "paper/plots.csv", "line": "line", "where": {"year": 2001}}
+    study["genotypes"]["file"] = "paper/markers.csv"
+    study["downloads"] = published("paper/plots.csv", "paper/markers.csv", "paper/late.csv")
+    sets = {"panel": {"population": "a"}, "lines": {"population": "b", "genotypes": {"file": "paper/late.csv"}}}
+    other = study | {"genotypes": {"file": "paper/never.csv"}}
+    other["downloads"] = published("paper/plots.csv", "paper/never.csv")
+    studies = {"both": study | {"sets": sets}, "other": other}
+    (folder / "config.yaml").write_text(yaml.safe_dump({"studies": studies}, sort_keys=False))
+    downloads.mkdir(parents=True)
+    (downloads / "plots.csv").touch()  # an empty reply, as earlier releases kept it
+
+    def after(said):
+        results = folder / "results" / "both"
+        return SimpleNamespace(
+            said=said,
+            sets=set(read_table(results / "summary.tsv")["set"]),
+            page=(results / "report.html").read_text(),
+            fits={path: path.stat().st_mtime_ns for path in results.glob("work/fits/cv/panel/**/*.npz")},
+        )
+
+    found = SimpleNamespace(folder=folder, downloads=downloads)
+    plain = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "-s",
+        ROOT / "Snakefile",
+        "--workflow-profile",
+        ROOT / "profiles/default",
+    ]
+    plain += ["--configfile", "config.yaml", *CHOICES]
+    done = subprocess.run(plain, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    found.absent = after(done.stderr)
+    (downloads / "late.csv").write_text((mirror / "markers.csv").read_text().replace("sim-", "x"))
+    found.unreadable = after(threshline(folder, *RUN, fails=True))
+    (downloads / "late.csv").write_text((mirror / "markers.csv").read_text())
+    said, status = on_a_terminal(folder, "run", "config.yaml", "results/both/report.html", *CHOICES)
+    assert status == 0, said
+    found.whole = after(said)
+    found.again = threshline(folder, *RUN, fails=True)
+    return found
+
+
+def test_a_population_without_its_file_is_left_out_and_the_page_says_so(runs):
+    assert runs.absent.sets == {"panel"}
+    assert "lacks 1 of its 2 sets (lines), because paper/late.csv could not be had" in runs.absent.said
+
+
+def test_the_run_ends_with_what_finished_what_did_not_and_the_way_out(runs):
+    finding, fates, *causes = runs.absent.said.strip().split("\n\n")[1:]
+    assert finding.startswith("both (in part)\n")
+    assert finding.endswith(f"Report: {runs.folder}/results/both/report.html")
+    assert fates.splitlines()[1:-1] == ["other did not finish."]
+    assert "run the same command again" in fates
+    assert [cause.split()[0] for cause in causes] == ["paper/late.csv", "paper/never.csv"]
+    assert all("put it at mirror/paper/" in cause for cause in causes)
+
+
+def test_an_empty_file_of_an_earlier_release_is_fetched_anew(runs):
+    assert "plots.csv is not the published file: it is empty" in runs.absent.said
+    assert (runs.downloads / "plots.csv").read_text() == (runs.folder / "mirror/paper/plots.csv").read_text()
+    assert (runs.downloads / "plots.csv.rejected").exists()
+
+
+def test_a_population_whose_step_fails_is_left_out_and_the_cause_is_said_once(runs):
+    assert runs.unreadable.sets == {"panel"}
+    assert "(lines), because the step prepare_markers failed" in runs.unreadable.said
+    assert runs.unreadable.said.count("no line names in common") == 1
+    assert "Traceback" not in runs.unreadable.said
+
+
+def test_once_the_file_is_there_the_rest_is_made_and_no_fit_repeated(runs):
+    assert runs.whole.sets == {"panel", "lines"}
+    assert len(runs.absent.fits) == 2
+    assert runs.absent.fits == runs.unreadable.fits == runs.whole.fits
+    assert "This run lacks" not in runs.whole.page
+
+
+def test_a_terminal_gets_a_bar_that_vanishes_and_a_log_gets_lines(runs):
+    bar, _, ending = runs.whole.said.rpartition("\x1b[2K")  # the last erasure of a line
+    assert "━" in bar and re.search(r"\d+ of \d+ steps", bar) and "%) done" not in bar
+    assert "\x1b[?25h" in bar  # the cursor is back
+    assert ending.strip().startswith("both\n") and ending.strip().endswith("results/both/report.html")
+    assert "(100%) done" in runs.absent.said and "\x1b" not in runs.absent.said
+
+
+def test_with_nothing_to_do_it_ends_alike(runs):
+    assert "Nothing to be done" in runs.again
+    assert runs.whole.said.rpartition("\x1b[2K")[2].strip() in runs.again
+    assert "other did not finish" in runs.again
