@@ -33,9 +33,10 @@ SelectTypeParameters=CR_CPU_Memory
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 MinJobAge=3600
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
 PartitionName=other Nodes=localhost Default=YES State=INACTIVE
-PartitionName=short Nodes=localhost MaxTime=240
+PartitionName=short Nodes=localhost MaxTime=8
+PartitionName=tiny Nodes=localhost MaxTime=2
 CONF
 
 mungekey --create --keyfile /run/munge/key
@@ -46,5 +47,5 @@ timeout 60 bash -c 'until sinfo --noheader --partition short --format %T | grep 
 
 status=0
 "$@" || status=$?
-squeue --states all --noheader --format '%T|%a|%P|%C|%m|%l|%k' >"$folder/jobs.txt"
+squeue --states all --noheader --format '%i|%T|%a|%P|%C|%m|%l|%k' >"$folder/jobs.txt"
 exit $status

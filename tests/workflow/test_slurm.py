@@ -7,21 +7,22 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from importlib.metadata import packages_distributions
+from itertools import pairwise
 from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
-from threshline.plan import resources
 from threshline.plan.receipts import FOLDER
 from workflows import COMMAND, ENVIRONMENT, ROOT, small_study, threshline
 
 FAMILIES = {"file": "plots.csv", "line": "line", "environment": "year", "block": "block", "family": "family"}
-TABLES = ["results/trial/predictions.tsv.gz", "results/trial/summary.tsv", "results/field/line_values.tsv"]
-SITE = ["--default-resources", "slurm_account=breeding", "slurm_partition=short"]
+TABLES = ["results/trial/predictions.tsv.gz", "results/trial/summary.tsv"]
+SITE = ["--default-resources", "slurm_account=breeding", "slurm_partition=short", "--config", "max_job_minutes=8"]
+SITE += ["--set-resources", "describe_trials:slurm_partition=tiny"]  # whose limit no job keeps to
 # This cluster has no accounting database, and no queue to wait in.
 POLLING = ["--slurm-status-command=squeue", "--slurm-init-seconds-before-status-checks=1"]
 POLLING += ["--seconds-between-status-checks=1"]
@@ -39,7 +40,10 @@ def obstacle():
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """Three studies in one run: one with a checkpoint, one without markers, and one whose scores are off its scale."""
+    """Three studies in one run: one with a checkpoint, one without markers, and one whose scores are off its scale.
+
+    Three fits fail once, as mishaps/sitecustomize.py says.
+    """
     if reason := obstacle():
         (pytest.fail if os.environ.get("THRESHLINE_REQUIRE_SLURM") else pytest.skip)(reason)
     folder = tmp_path_factory.mktemp("cluster")
@@ -49,17 +53,20 @@ def cluster(tmp_path_factory):
     faulty = field | {"traits": {"score": {"scale": [1, 5], "better": "low"}}}
     (folder / "config.yaml").write_text(yaml.safe_dump({"studies": {"trial": trial, "field": field, "faulty": faulty}}))
     local = shutil.copytree(folder, tmp_path_factory.mktemp("local"), dirs_exist_ok=True)
-    words = ["run", "config.yaml", *TABLES, "results/faulty/audit.tsv", "--keep-going", "--profile", "slurm"]
+    others = ["results/field/work/sources/all/findings.tsv", "results/faulty/audit.tsv"]
+    others += ["results/trial/trial_statistics.tsv"]
+    words = ["run", "config.yaml", *TABLES, *others, "--keep-going", "--retries=1", "--profile", "slurm"]
     done = subprocess.run(
         ["bash", ROOT / "tests" / "slurm_cluster.sh", folder / "daemons", *COMMAND, *words, *SITE, *POLLING],
         cwd=folder,
-        env=ENVIRONMENT,
+        env=ENVIRONMENT | {"PYTHONPATH": f"{ROOT}/workflow:{ROOT}/tests/workflow/mishaps"},
         capture_output=True,
         text=True,
         timeout=900,
     )
+    (folder / "screen.txt").write_text(done.stderr)
     assert all((folder / table).exists() for table in TABLES), done.stderr
-    columns = ["state", "account", "partition", "cores", "memory", "time", "name"]
+    columns = ["id", "state", "account", "partition", "cores", "memory", "time", "name"]
     jobs = pd.read_csv(folder / "daemons" / "jobs.txt", sep="|", names=columns)
     jobs["memory"] = jobs["memory"].str.removesuffix("M").astype(int)
     jobs["minutes"] = jobs["time"].str.removesuffix(":00").astype(int)
@@ -74,47 +81,59 @@ def test_slurm_gives_the_numbers_of_the_local_run(cluster):
     assert set(pd.read_csv(cluster.folder / TABLES[1], sep="\t")["scheme"]) == {"cv", "family"}
 
 
-def test_the_fits_of_a_scheme_share_one_cluster_job_before_and_after_the_checkpoint(cluster):
-    names = cluster.jobs["name"]
-    assert names.str.endswith("fit_model").sum() == 2
-    assert len(names) < len(list(cluster.folder.glob("results/trial/work/fits/**/*.npz"))) == 16
+def test_the_fits_of_a_scheme_share_one_cluster_job_that_asks_for_less_than_a_minute_each(cluster):
+    for scheme in ("cv", "family"):  # before and after the checkpoint
+        assert f"8 × fit_model of trial.{scheme}, 5 min and 1,000 MB." in cluster.screen
 
 
-def test_every_cluster_job_has_the_account_and_partition(cluster):
-    assert set(zip(cluster.jobs["account"], cluster.jobs["partition"], strict=True)) == {("breeding", "short")}
+def test_an_exception_a_kill_and_the_end_of_the_job_repeat_only_the_fit_that_they_hit(cluster):
+    fits = (cluster.folder / "fits.txt").read_text().split()
+    interrupted = [fit for fit in fits if fit.startswith("family/")][3]
+    twice = dict.fromkeys(["cv/all/score/knn/fold-1", "cv/all/score/rrblup/fold-2", interrupted], 2)
+    assert Counter(fits) == dict.fromkeys(fits, 1) | twice
+    assert len(set(fits)) == 16
+    assert "2 × fit_model of trial.cv, 8 min and 2,000 MB, attempt 2." in cluster.screen
+    assert "5 × fit_model of trial.family, 8 min and 2,000 MB, attempt 2." in cluster.screen
+    assert "as when out of memory or time" in cluster.screen
 
 
-def test_memory_is_computed_from_files_that_did_not_exist_when_the_run_began(cluster):
-    jobs = cluster.jobs[~cluster.jobs["name"].str.contains("compil")]  # which reads no data
-    assert (jobs["memory"] > resources.BASE_MB).all()
+def test_the_next_run_has_nothing_to_repeat(cluster):
+    assert "Nothing to be done" in threshline(cluster.folder, "run", "config.yaml", *TABLES, "--dry-run")
 
 
-def test_a_retry_asks_for_double_and_the_cause_reaches_the_screen(cluster):
-    failed = cluster.jobs[cluster.jobs["state"] != "COMPLETED"]
-    assert failed["name"].str.contains("faulty").all()
-    for need in ("memory", "minutes"):
-        assert sorted(failed[need] / failed[need].min()) == [1, 2, 4]
-    assert "outside the scale 1 to 5" in cluster.screen.split("\n\n")[-1]
+def test_every_cluster_job_has_the_account_and_partition_and_its_id_is_shown(cluster):
+    jobs = cluster.jobs[~cluster.jobs["name"].str.contains("describe_trials")]
+    assert set(zip(jobs["account"], jobs["partition"], strict=True)) == {("breeding", "short")}
+    assert sorted(map(int, re.findall(r"Submitted job (\d+):", cluster.screen))) == sorted(cluster.jobs["id"])
+
+
+def test_a_job_that_waits_for_the_two_cores_says_so(cluster):
+    assert re.search(r"SLURM jobs? \d.* waiting at .*: (Resources|Priority) \(", cluster.screen)
+
+
+def test_a_job_beyond_its_partitions_limit_is_cancelled_once_and_the_way_out_is_shown(cluster):
+    assert list(cluster.jobs["state"][cluster.jobs["partition"] == "tiny"]) == ["CANCELLED"]
+    assert "PartitionTimeLimit. It asked for 5 minutes, and partition tiny allows 2." in cluster.screen
+
+
+def test_a_retry_asks_for_double_up_to_the_limit_and_the_cause_reaches_the_screen(cluster):
+    failed = cluster.jobs[cluster.jobs["name"].str.contains("faulty")].sort_values("id")
+    assert list(failed["memory"]) == [1000, 2000]
+    assert list(failed["minutes"]) == [5, 8]
+    assert "outside the scale 1 to 5" in cluster.screen
 
 
 def test_a_group_keeps_to_its_one_core_on_a_node_that_shows_more(cluster):
     """A fit opens its log when it starts, and writes nothing to it."""
     receipts = (json.loads(path.read_text()) for path in cluster.folder.glob(f"{FOLDER}/fit_model/*/receipt.json"))
-    ends = sorted(own["finished"] for own in receipts if "/fits/cv/" in next(iter(own["sizes"])))
-    starts = sorted(log.stat().st_mtime for log in cluster.folder.glob("results/trial/logs/fits/cv/**/*.log"))
-    assert len(starts) == len(ends) == 8
-    assert all(end <= start for end, start in zip(ends, starts[1:], strict=False))
-
-
-def test_a_fit_asks_for_more_on_a_larger_panel_and_fits_in_8_gb_at_the_largest(tmp_path):
-    needs = []
-    for lines, markers in ((500, 20_000), (2_600, 20_000), (5_000, 50_000)):
-        codes = tmp_path / f"codes-{lines}.npy"
-        np.lib.format.open_memmap(codes, "w+", np.int8, (lines, markers))
-        job = SimpleNamespace(model="stack", first=1, last=10), SimpleNamespace(codes=str(codes)), 1
-        needs.append((resources.fit_memory(*job), resources.fit_minutes(*job)))
-    assert (np.diff(needs, axis=0) > 0).all()
-    assert needs[-1][0] <= 8000
+    ends = {next(iter(own["sizes"])): own["finished"] for own in receipts}
+    spans = sorted(
+        ((cluster.folder / fit.replace("/work/", "/logs/")).with_suffix(".log").stat().st_mtime, end)
+        for fit, end in ends.items()
+        if "/fits/cv/" in fit
+    )
+    assert len(spans) == 8
+    assert all(end <= start for (_, end), (start, _) in pairwise(spans))
 
 
 def script_rules():
@@ -126,7 +145,7 @@ def script_rules():
 def test_every_rule_with_a_script_declares_memory_and_time_from_its_data():
     assert len(script_rules()) > 20
     for name, rule in script_rules().items():
-        assert re.search(r"mem_mb=\w+_memory.*runtime=\w+_minutes", rule, re.DOTALL), name
+        assert f'**needs("{name}")' in rule, name
 
 
 def test_every_users_file_goes_by_its_contents():

@@ -11,8 +11,7 @@ rule verify_inputs:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(0),
-        runtime=file_minutes(30),
+        **needs("verify_inputs"),
     params:
         settings=settings("verify_inputs"),
     script:
@@ -32,8 +31,7 @@ rule audit_inputs:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(10),
-        runtime=file_minutes(30),
+        **needs("audit_inputs"),
     params:
         settings=settings("audit_inputs"),
     script:
@@ -61,7 +59,6 @@ rule check:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(10),
-        runtime=file_minutes(30),
+        **needs("check"),
     script:
         "../../scripts/check.py"

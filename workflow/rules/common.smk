@@ -21,25 +21,16 @@ from threshline.plan.contents import without_braces
 from threshline.plan.disk import check_writable
 from threshline.plan.evaluation import Evaluation
 from threshline.plan.execution import Execution
-from threshline.plan.groups import Groups
 from threshline.plan.jobs import SETTINGS
 from threshline.plan.locks import begin_run, leave_note
 from threshline.plan.outdated import set_aside_at_start
-from threshline.plan.resources import file_memory, file_minutes, fit_memory, fit_minutes
-from threshline.plan.resources import (
-    genotype_memory,
-    joint_memory,
-    joint_minutes,
-    panel_memory,
-    selection_memory,
-    selection_minutes,
-)
+from threshline.plan.resources import needs
 from threshline.plan.run import Plan, one_of
 from threshline.plan.startup import collect_garbage_rarely
 from threshline.plan.study import GATHERED
 from threshline.plan.workarounds.forked_scripts import fork_scripts
-from threshline.plan.workarounds.group_sizes import GroupSizes
 from threshline.plan.workarounds.node_cores import keep_to_allotted_cores
+from threshline.plan.workarounds.packed_jobs import pack_cluster_jobs
 from threshline.plan.workarounds.rate_limit import lift_rate_limit
 
 collect_garbage_rarely()
@@ -84,7 +75,7 @@ wildcard_constraints:
     scheme="cv|family|forward",
 
 
-groups = Groups(plan, GroupSizes(workflow))
+pack_cluster_jobs(plan.config.max_job_minutes)
 keep_to_allotted_cores(workflow)
 
 

@@ -12,8 +12,7 @@ rule compare_models:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(10),
-        runtime=file_minutes(30),
+        **needs("compare_models"),
     params:
         settings=settings("compare_models"),
     script:
@@ -31,13 +30,10 @@ rule recommend_model:
         contrasts=f"{WORK}/recommendations/{{set}}/{{trait}}/contrasts.tsv",
     log:
         f"{LOGS}/recommend_model/{{set}}/{{trait}}.log",
-    group:
-        groups.steps("recommendations")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(4),
-        runtime=file_minutes(30),
+        **needs("recommend_model"),
     params:
         settings=settings("recommend_model"),
     script:

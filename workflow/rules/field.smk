@@ -17,13 +17,10 @@ rule estimate_line_values:
         findings=f"{WORK}/sets/{{set}}/{{trait}}/findings.tsv",
     log:
         f"{LOGS}/estimate_line_values/{{set}}/{{trait}}.log",
-    group:
-        groups.steps("line_values")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(60),
-        runtime=file_minutes(200),
+        **needs("estimate_line_values"),
     params:
         settings=settings("estimate_line_values"),
     script:
@@ -41,13 +38,10 @@ rule estimate_years:
         years=f"{WORK}/sets/{{set}}/{{trait}}/years.npz",
     log:
         f"{LOGS}/estimate_years/{{set}}/{{trait}}.log",
-    group:
-        groups.steps("years")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(60),
-        runtime=file_minutes(1000),
+        **needs("estimate_years"),
     params:
         settings=settings("estimate_years"),
     script:
@@ -67,13 +61,10 @@ rule describe_trials:
         years=f"{WORK}/trials/{{set}}/{{trait}}/year_tests.tsv",
     log:
         f"{LOGS}/describe_trials/{{set}}/{{trait}}.log",
-    group:
-        groups.steps("trials")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(60),
-        runtime=file_minutes(400),
+        **needs("describe_trials"),
     params:
         settings=settings("describe_trials"),
     script:

@@ -5,13 +5,10 @@ rule compile_model:
     log:
         f"{LOGS}/compile_model/{{model}}.log",
     priority: 1
-    group:
-        groups.study("compilation")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(10),
-        runtime=file_minutes(30),
+        **needs("compile_model"),
     params:
         settings=settings("compile_model"),
     script:
@@ -31,8 +28,7 @@ checkpoint count_folds:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(0),
-        runtime=file_minutes(30),
+        **needs("count_folds"),
     params:
         settings=settings("count_folds"),
     script:
@@ -48,13 +44,10 @@ rule fit_model:
         fit=f"{WORK}/fits/{{scheme}}/{{sets}}/{{trait}}/{{model}}/fold-{{fold}}.repeats-{{first}}-{{last}}.npz",
     log:
         f"{LOGS}/fits/{{scheme}}/{{sets}}/{{trait}}/{{model}}/fold-{{fold}}.repeats-{{first}}-{{last}}.log",
-    group:
-        groups.fits
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=fit_memory,
-        runtime=fit_minutes,
+        **needs("fit_model"),
     params:
         settings=settings("fit_model"),
     script:
@@ -73,13 +66,10 @@ rule score_fits:
         diagnostics=f"{WORK}/scores/{{scheme}}/{{sets}}/{{trait}}/diagnostics.tsv",
     log:
         f"{LOGS}/score_fits/{{scheme}}/{{sets}}/{{trait}}.log",
-    group:
-        groups.steps("scores")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(12),
-        runtime=file_minutes(30),
+        **needs("score_fits"),
     params:
         settings=settings("score_fits"),
     script:

@@ -13,8 +13,7 @@ rule fetch_file:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(10),
-        runtime=file_minutes(30),
+        **needs("fetch_file"),
     params:
         settings=lambda w: to_builtins(plan.downloads[w.name]),
     script:
@@ -35,8 +34,7 @@ rule simulate_trial:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(10),
-        runtime=file_minutes(30),
+        **needs("simulate_trial"),
     params:
         code=plan.code("simulate_trial"),
     script:
@@ -57,8 +55,7 @@ rule read_phenotypes:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(25),
-        runtime=file_minutes(30),
+        **needs("read_phenotypes"),
     params:
         settings=settings("read_phenotypes"),
     script:
@@ -79,8 +76,7 @@ rule read_genotypes:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=genotype_memory,
-        runtime=file_minutes(30),
+        **needs("read_genotypes"),
     params:
         settings=settings("read_genotypes"),
     script:
@@ -101,8 +97,7 @@ rule read_relatives:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(25),
-        runtime=file_minutes(30),
+        **needs("read_relatives"),
     params:
         settings=settings("read_relatives"),
     script:

@@ -1,5 +1,4 @@
 from threshline.plan.list_validation import remaking_inputs, scoring_inputs
-from threshline.plan.resources import remaking_memory, remaking_minutes, scoring_memory
 
 
 rule remake_list:
@@ -14,13 +13,10 @@ rule remake_list:
         f"{LOGS}/remake_list/{{hides}}/{{set}}/fold-{{fold}}.log",
     wildcard_constraints:
         hides="trials|cv|family|forward",
-    group:
-        groups.list_folds
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=remaking_memory,
-        runtime=remaking_minutes,
+        **needs("remake_list"),
     params:
         settings=settings("remake_list"),
     script:
@@ -39,8 +35,7 @@ rule score_lists:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=scoring_memory,
-        runtime=file_minutes(100),
+        **needs("score_lists"),
     params:
         settings=settings("score_lists"),
     script:

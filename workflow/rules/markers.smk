@@ -17,8 +17,7 @@ rule prepare_markers:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=panel_memory,
-        runtime=file_minutes(30),
+        **needs("prepare_markers"),
     params:
         settings=settings("prepare_markers"),
     script:
@@ -40,8 +39,7 @@ rule store_kernel:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=fit_memory,
-        runtime=file_minutes(30),
+        **needs("store_kernel"),
     params:
         settings=settings("store_kernel"),
     script:
@@ -64,8 +62,7 @@ rule find_structure:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=fit_memory,
-        runtime=file_minutes(30),
+        **needs("find_structure"),
     params:
         settings=settings("find_structure"),
     script:

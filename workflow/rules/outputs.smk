@@ -15,8 +15,7 @@ rule set_aside_outdated:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(0),
-        runtime=file_minutes(30),
+        **needs("set_aside_outdated"),
     params:
         settings=settings("set_aside_outdated"),
         patterns=lambda w: outputs_by_log(),
@@ -38,8 +37,7 @@ rule gather_table:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(0),
-        runtime=file_minutes(30),
+        **needs("gather_table"),
     params:
         settings=settings("gather_table"),
     script:
@@ -62,13 +60,10 @@ rule draw_figure:
         pdf="results/{study}/figures/{figure}.pdf",
     log:
         f"{LOGS}/figures/{{figure}}.log",
-    group:
-        groups.study("figures")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(3),
-        runtime=file_minutes(30),
+        **needs("draw_figure"),
     params:
         settings=settings("render_output"),
     script:
@@ -90,13 +85,10 @@ rule write_table:
         ),
     log:
         f"{LOGS}/tables/{{table}}.log",
-    group:
-        groups.study("tables")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(10),
-        runtime=file_minutes(30),
+        **needs("write_table"),
     params:
         settings=settings("render_output"),
     script:

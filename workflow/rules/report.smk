@@ -20,8 +20,7 @@ rule write_report:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(4),
-        runtime=file_minutes(30),
+        **needs("write_report"),
     params:
         settings=settings("write_report"),
     script:

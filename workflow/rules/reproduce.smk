@@ -22,8 +22,7 @@ rule reproduce_paper:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(2),
-        runtime=file_minutes(30),
+        **needs("reproduce_paper"),
     params:
         settings=settings("reproduce_paper"),
     script:

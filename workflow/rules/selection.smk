@@ -25,8 +25,7 @@ rule select_jointly:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=joint_memory,
-        runtime=joint_minutes,
+        **needs("select_jointly"),
     params:
         settings=settings("select_jointly"),
     script:
@@ -43,13 +42,10 @@ rule write_relationship:
         matrix="results/{study}/relationships/{set}.tsv.gz",
     log:
         f"{LOGS}/write_relationship/{{set}}.log",
-    group:
-        groups.study("relationships")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(1),
-        runtime=file_minutes(30),
+        **needs("write_relationship"),
     params:
         settings=settings("write_relationship"),
     script:
@@ -77,13 +73,10 @@ rule select_lines:
         model="results/{study}/models/{set}/{trait}.npz",
     log:
         f"{LOGS}/select_lines/{{set}}/{{trait}}.log",
-    group:
-        groups.steps("selections")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=selection_memory,
-        runtime=selection_minutes,
+        **needs("select_lines"),
     params:
         settings=settings("select_lines"),
     script:
@@ -102,13 +95,10 @@ rule select_on_field:
         working=f"{WORK}/field-selections/{{set}}/{{trait}}/list.tsv",
     log:
         f"{LOGS}/select_on_field/{{set}}/{{trait}}.log",
-    group:
-        groups.steps("field_selections")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(10),
-        runtime=file_minutes(30),
+        **needs("select_on_field"),
     params:
         settings=settings("select_on_field"),
     script:
@@ -125,13 +115,10 @@ rule combine_traits:
         rule="results/{study}/models/{set}/rule.json",
     log:
         f"{LOGS}/combine_traits/{{set}}.log",
-    group:
-        groups.study("overall")
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(15),
-        runtime=file_minutes(30),
+        **needs("combine_traits"),
     params:
         settings=settings("combine_traits"),
     script:
@@ -150,8 +137,7 @@ rule write_workbook:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(15),
-        runtime=file_minutes(100),
+        **needs("write_workbook"),
     params:
         settings=settings("write_workbook"),
     script:
@@ -171,8 +157,7 @@ rule list_models:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=file_memory(0),
-        runtime=file_minutes(30),
+        **needs("list_models"),
     params:
         settings=settings("list_models"),
     script:

@@ -32,6 +32,7 @@ $defs:
         - {type: integer, minimum: 1}
         - {type: 'null'}
         default: null
+      max_job_minutes: {description: the most time that a job asks a cluster for, type: integer, minimum: 1, default: 240}
       models:
         description: only these of the configured models
         anyOf:

@@ -198,6 +198,7 @@ class Config(Section, frozen=True):
     repeats_per_job: Annotated[
         Count | None, doc("split each fit job's repeats among several jobs, for a large cluster")
     ] = None
+    max_job_minutes: Annotated[Count, doc("the most time that a job asks a cluster for")] = 240
     models: Annotated[Texts | None, doc("only these of the configured models")] = None
     traits: Annotated[Texts | None, doc("only these traits")] = None
     sets: Annotated[Texts | None, doc("only these sets")] = None

@@ -1,66 +1,90 @@
-"""Which short jobs share one cluster job. A job's group is named from its wildcards alone, so it never changes."""
+"""Which steps share one cluster job, and the time that it asks for.
 
-from collections.abc import Callable
-from itertools import product
-from typing import Any
+Steps are packed once they are ready, since only then is the size of their data known.
+"""
 
-from threshline.models.registry import MODELS
-from threshline.plan.evaluation import Evaluation
-from threshline.plan.run import Plan
-from threshline.plan.workarounds.group_sizes import GroupSizes
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from threshline.plan.resources import NODE, minutes
 
 SIZES = {"quick_fits": 60, "slow_fits": 20, "steps": 30}  # `--group-components` overrides these
-QUICK_SECONDS = 3
+SLOW_MODELS = ("poisson", "stack", "rkhs", "threshold-gxe", "logistic-all", "neural-net")
+FILLED = 1 / 4  # of the time limit. Shorter jobs start sooner and run side by side, and a slow node has time to spare.
 
 
-class Groups:
-    """The functions for the rules' `group:` directives."""
+class Kind(NamedTuple):
+    """Only steps of one kind share a cluster job."""
 
-    def __init__(self, plan: Plan, sizes: GroupSizes) -> None:
-        self.plan, self.sizes = plan, sizes
-        self.positions: dict[tuple[str, ...], dict[tuple[str, Evaluation], int]] = {}
+    study: str
+    rule: str
+    scheme: str
+    size: str  # a key of SIZES
 
-    def fits(self, wildcards: Any) -> str | None:
-        """Fold by fold, since the data may decide how many there are. Ranges of repeats stay apart."""
-        study, kind = self.plan[wildcards], _kind(wildcards.model)
-        key = (kind, wildcards.study, wildcards.scheme)
-        if key not in self.positions:
-            models = [model for model in study.chosen.models if _kind(model) == kind]
-            members = product(models, [own for own in study.evaluations if own.scheme == wildcards.scheme])
-            self.positions[key] = {member: position for position, member in enumerate(members)}
-        positions = self.positions[key]
-        position = (int(wildcards.fold) - 1) * len(positions)
-        position += positions.get((wildcards.model, Evaluation.of(wildcards)), 0)
-        return self._name(*key, wildcards.first, position // self._size(kind))
-
-    def steps(self, name: str) -> Callable[[Any], str | None]:
-        """For a rule with a job for each set and trait."""
-
-        def group(wildcards: Any) -> str | None:
-            study, scheme = self.plan[wildcards], wildcards.get("scheme")
-            members: list[object] = list(product(study.chosen.sets, study.chosen.traits))
-            if scheme:
-                members = [own for own in study.evaluations if own.scheme == scheme]
-            member = Evaluation.of(wildcards) if scheme else (wildcards.set, wildcards.trait)
-            position = members.index(member) if member in members else 0
-            return self._name(name, wildcards.study, scheme or "sets", position // self._size("steps"))
-
-        return group
-
-    def list_folds(self, wildcards: Any) -> str | None:
-        """The folds of one scheme and set."""
-        return self._name("lists", wildcards.study, wildcards.hides, wildcards.set)
-
-    def study(self, name: str) -> Callable[[Any], str | None]:
-        """For a rule whose jobs take a minute or so for a whole study."""
-        return lambda wildcards: self._name(name, wildcards.study)
-
-    def _size(self, kind: str) -> int:
-        return self.sizes.components.get(kind, SIZES[kind])
-
-    def _name(self, *parts: object) -> str | None:
-        return self.sizes.join_all(".".join(map(str, parts)))
+    @classmethod
+    def of(cls, rule: str, wildcards: Mapping[str, str]) -> "Kind":
+        speed = "slow_fits" if wildcards.get("model") in SLOW_MODELS else "quick_fits"
+        size = speed if "first" in wildcards else "steps"
+        return cls(wildcards.get("study", ""), rule, wildcards.get("scheme", ""), size)
 
 
-def _kind(model: str) -> str:
-    return "slow_fits" if MODELS[model].seconds > QUICK_SECONDS else "quick_fits"
+@dataclass(frozen=True)
+class Step:
+    """A step that is ready, with what it asks for at this attempt."""
+
+    name: str
+    seconds: int
+    minutes: int  # if it runs alone
+    attempt: int = 1
+    repeats: int = 1
+
+    @property
+    def overruled(self) -> bool:
+        """Whether the user has set its time."""
+        return self.minutes != minutes(self.seconds, self.attempt)
+
+    @property
+    def length(self) -> int:
+        """Its seconds in a group."""
+        return 60 * self.minutes if self.overruled else self.seconds
+
+
+@dataclass(frozen=True)
+class Packing:
+    """The bounds of a cluster job: its minutes, and by the keys of SIZES its number of steps."""
+
+    limit: int
+    sizes: Mapping[str, int]
+
+    def pack(self, kind: Kind, steps: Iterable[Step]) -> list[list[Step]]:
+        """The steps in groups, by name. A step that is longer than a group may be goes alone."""
+        groups: list[list[Step]] = []
+        for step in sorted(steps, key=lambda step: step.name):
+            if not groups or not self.has_room(kind, groups[-1], step.length):
+                groups.append([])
+            groups[-1].append(step)
+        return groups
+
+    def has_room(self, kind: Kind, group: Sequence[Step], seconds: int) -> bool:
+        """Whether the group can take one more step of this length."""
+        total = sum(step.length for step in group) + seconds
+        return len(group) < self.sizes.get(kind.size, SIZES[kind.size]) and total <= 60 * self.limit * FILLED
+
+    def minutes(self, group: Sequence[Step], cores: int = 1) -> int:
+        """The request. On several cores, at worst the longest step starts when all others have ended."""
+        if any(step.overruled for step in group):
+            return sum(step.minutes for step in group)
+        *others, longest = sorted(step.seconds for step in group)
+        return min(self.limit, minutes(sum(others) / cores + longest, max(step.attempt for step in group)))
+
+    def refusal(self, step: Step) -> str:
+        """Why the step cannot be submitted, and what to do; empty if it can. A retry gets the limit itself."""
+        if step.attempt > 1 or step.overruled or NODE.seconds + step.seconds <= 60 * self.limit:
+            return ""
+        fitting = int((60 * self.limit - NODE.seconds) * step.repeats / step.seconds * 0.95)  # each job starts anew
+        split = f"Split its repeats with `--config repeats_per_job={fitting}`, or allow" if fitting else "Allow"
+        return (
+            f"It needs about {step.minutes} minutes, and a cluster job may ask for {self.limit}.\n{split} more time "
+            f"with `--config max_job_minutes={step.minutes}` on a partition that gives it."
+        )

@@ -15,6 +15,13 @@ from threshline.plan import disk, locks, receipts, startup, usage
 _WORDS = {"sets": "set", "first": "repeats", "last": "to"}
 
 
+def failure_message(rule: str, wildcards: Any, log: str, cause: str) -> str:
+    """What ends a failed job's log, in the form that the console looks for."""
+    names = [f"{_WORDS.get(key, key)} {value}" for key, value in wildcards.items()]
+    subject = ", ".join([*names, f"log: {log}"]).replace(", to ", " to ")
+    return f"\n{rule} failed ({subject}):\n{cause}"
+
+
 def start_log(job: Any) -> None:
     """Warnings and tracebacks go to the first log of `job`, which has Snakemake's `log`, `rule` and `wildcards`.
 
@@ -25,13 +32,11 @@ def start_log(job: Any) -> None:
     path = job.log[0]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     sys.stderr = log = Path(path).open("w", encoding="utf-8", buffering=1)  # noqa: SIM115 (open until the job ends)
-    names = [f"{_WORDS.get(key, key)} {value}" for key, value in job.wildcards.items()]
-    subject = ", ".join([*names, f"log: {path}"]).replace(", to ", " to ")
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         atexit.unregister(receipts.fill)
         known = disk.lack_of_room(error) or (str(error) if isinstance(error, InputError) else "")
-        message = f"\n{job.rule} failed ({subject}):\n{known or f'{kind.__name__}: {error}'}"
+        message = failure_message(job.rule, job.wildcards, path, known or f"{kind.__name__}: {error}")
         try:
             if not known:
                 traceback.print_exception(kind, error, trace, file=log)

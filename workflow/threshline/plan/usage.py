@@ -1,4 +1,4 @@
-"""Record the time and memory that a step has used. benchmarks/requests.py compares them with what it asks for."""
+"""Record the time and memory that a step has used. benchmarks/cluster_requests.py compares them with its request."""
 
 import hashlib
 import json
