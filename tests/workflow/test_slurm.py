@@ -97,8 +97,12 @@ def test_an_exception_a_kill_and_the_end_of_the_job_repeat_only_the_fit_that_the
     assert "as when out of memory or time" in cluster.screen
 
 
-def test_the_next_run_has_nothing_to_repeat(cluster):
-    assert "Nothing to be done" in threshline(cluster.folder, "run", "config.yaml", *TABLES, "--dry-run")
+def test_the_next_run_repeats_nothing_and_a_dry_run_shows_groups_of_the_users_size(cluster):
+    figures = [f"results/trial/figures/{name}.png" for name in ("line-values", "trial-correlations")]
+    options = ["--profile", "slurm", "--dry-run", "--group-components", "steps=1"]
+    screen = threshline(cluster.folder, "run", "config.yaml", *TABLES, *figures, *options)
+    assert "fit_model" not in screen
+    assert screen.count("Group job") == screen.count("It asks for 5 min and 1,000 MB.") == 2
 
 
 def test_every_cluster_job_has_the_account_and_partition_and_its_id_is_shown(cluster):

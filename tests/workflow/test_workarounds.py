@@ -1,11 +1,15 @@
 """Snakemake alone still needs each of plan/workarounds. When one of these fails, delete that workaround."""
 
+import asyncio
 import inspect
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from snakemake.exceptions import WorkflowError
+from snakemake.jobs import GroupJob
+from snakemake.resources import Resource
 from snakemake.settings.types import MaxJobsPerTimespan
 from snakemake_executor_plugin_slurm import common_settings
 from snakemake_executor_plugin_slurm_jobstep import Executor
@@ -36,26 +40,6 @@ rule member:
     output: touch("member{n}")
     group: lambda wildcards: "bundle"
 """
-# The members depend on one job of their group, which connects them.
-AFTER_A_FIRST = (
-    ONE_NAME
-    + """
-    input: ancient("first")
-rule first:
-    output: touch("first")
-    group: "bundle"
-"""
-)
-# One job of their group depends on the members.
-BEFORE_A_LAST = (
-    ONE_NAME
-    + """
-rule last:
-    input: expand("member{n}", n=range(3))
-    output: touch("last")
-    group: "bundle"
-"""
-)
 ON_SLURM = ["--executor", "slurm", "--jobs", "9", "--dry-run"]
 
 
@@ -83,22 +67,24 @@ def test_rate_limit_can_be_no_other_than_a_number_of_jobs_in_a_timespan():
             MaxJobsPerTimespan.parse_choice(off)
 
 
-def test_group_sizes_are_still_needed_since_a_name_joins_no_jobs_and_the_node_is_not_told_the_sizes(tmp_path):
+def test_packing_is_still_needed_since_a_name_joins_no_jobs_and_the_node_is_not_told_the_sizes(tmp_path):
     assert snakemake(tmp_path, ONE_NAME, *ON_SLURM).count("Group job") == 3
     assert not common_settings.pass_group_args
 
 
-def test_a_first_job_connects_a_group_only_once_or_by_repeating_its_finished_members(tmp_path):
-    (tmp_path / "first").touch()
-    assert snakemake(tmp_path, AFTER_A_FIRST, *ON_SLURM).count("Group job") == 3
-    (tmp_path / "first").unlink()
-    (tmp_path / "member0").touch()
-    assert "output: member0" in snakemake(tmp_path, AFTER_A_FIRST, *ON_SLURM)
+def test_a_member_of_a_group_still_asks_for_a_whole_minute():
+    assert Resource("runtime", "5s").value == 1
 
 
-def test_a_last_job_connects_a_group_only_by_making_members_that_nobody_asked_for(tmp_path):
-    assert snakemake(tmp_path, BEFORE_A_LAST, "member0", "member1", *ON_SLURM).count("Group job") == 2
-    assert "output: member2" in snakemake(tmp_path, BEFORE_A_LAST, "member0", "member1", "last", *ON_SLURM)
+def test_a_groups_error_is_still_that_of_every_member():
+    outcomes = []
+
+    async def postprocess(error, **_):
+        outcomes.append(error)
+
+    member = SimpleNamespace(output=[], postprocess=postprocess)
+    asyncio.run(GroupJob.postprocess(SimpleNamespace(jobs=[member] * 3, toposorted=[[member] * 3]), error=True))
+    assert outcomes == [True] * 3
 
 
 def test_node_cores_are_still_all_that_a_job_can_see_and_no_resource_limits_them():

@@ -9,6 +9,7 @@ from threshline.plan.sizes import measure
 
 TIME_MARGIN, MEMORY_MARGIN = 1.5, 1.2  # for slower nodes, and data unlike those measured
 NODE = Use(seconds=30, megabytes=300)  # of the two Snakemake processes that run a cluster job's steps
+STEP_SECONDS = 0.5  # that they spend on each
 LEAST_MINUTES, LEAST_MEGABYTES = 5, 1000  # enough to load the libraries from a slow file system, and to compile
 
 
@@ -30,7 +31,7 @@ def needs(rule: str) -> dict[str, Callable[..., int]]:
 
 def seconds(use: Use) -> int:
     """What a step adds to its cluster job's time at the first attempt."""
-    return ceil(TIME_MARGIN * use.seconds)
+    return ceil(TIME_MARGIN * (use.seconds + STEP_SECONDS))
 
 
 def megabytes(use: Use) -> int:

@@ -97,7 +97,7 @@ def _why_never(own: Waiting) -> str:
             f"{never} It asked for {_minutes(own.time)} minutes.\n"
             "Run again with the minutes that your site allows, as in `--config max_job_minutes=60`."
         )
-    if own.reason.endswith(("PerJob", "PerJobLimit")) or own.reason in ("PartitionConfig", "MaxMemPerLimit"):
+    if own.reason.endswith(("PerJob", "PerJobLimit", "PerNode")) or own.reason in ("PartitionConfig", "MaxMemPerLimit"):
         return f"{never} It asked for {own.memory} of memory.\nName a partition or an account that allows such a job."
     return ""
 

@@ -1,8 +1,8 @@
 """On a cluster, steps are packed into jobs when they are ready, and a job that fails keeps its finished steps.
 
-Snakemake's own groups fail tests of tests/workflow/test_workarounds.py:
+Snakemake's own groups will not do:
 
-- They are formed before any step has run, so they cannot go by the size of the data.
+- They are formed before any step has run, so they cannot go by the size of the data. Nor is the node told of them.
 - They ask for a whole minute for each member, and on a retry for more than any limit.
 - When one member fails, the outputs of all are deleted.
 
@@ -144,7 +144,7 @@ class PackingScheduler(JobScheduler):
         jobs, ready = [], defaultdict(list)
         for job in super().open_jobs:
             job.reset_params_and_resources()  # they may date from before its inputs were made
-            if job.is_group() or job.is_local or "step_seconds" not in job.resources.keys():  # noqa: SIM118 (a list)
+            if not _is_packed(job):
                 jobs.append(job)
             elif not self._refuses(job):
                 ready[_kind(job), job.attempt].append(job)
@@ -216,6 +216,13 @@ class PackingScheduler(JobScheduler):
         for job in list(self.running):
             if isinstance(job, Group) and job.cluster_id == cluster_id:
                 job.never_starts = cause
+
+
+def _is_packed(job: Any) -> bool:
+    """Not the user's own groups and rules, nor local rules. (`is_local` holds for every job of a dry run.)"""
+    if job.is_group() or job.rule.name in job.dag.workflow._localrules:
+        return False
+    return job.resources.get("step_seconds") is not None
 
 
 @cache
