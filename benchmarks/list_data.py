@@ -5,6 +5,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -63,7 +64,9 @@ def load(mirror: Path, name: str) -> Series:
     table, columns, traits, calls = _READERS[name](mirror)
     table = table[table[traits].notna().any(axis=1)]
     sizes = table.groupby("trial")["line"].nunique().sort_values(ascending=False, kind="stable")
-    table = table[table["trial"].isin(sizes.index[:MOST_TRIALS])].reset_index(drop=True)
+    table = table[table["trial"].isin(sizes.index[: None if name == "soynam-whole" else MOST_TRIALS])].reset_index(
+        drop=True
+    )
     configured = {trait: Trait("low" if trait in ("IT", "SEV", "lodging") else "high") for trait in traits}
     file = PhenotypeFile(line="line", environment="trial", **columns)
     phenotypes = read_phenotypes(PhenotypeSource(file, configured, adjust="mixed"), table=table)
@@ -72,7 +75,7 @@ def load(mirror: Path, name: str) -> Series:
     return Series(name, plots[plots["line"].isin(panel.names) | plots["check"]], configured, panel)
 
 
-def show_plots(series: Series, count: int, seed: int, most_hidden: int = MOST_TRIALS) -> tuple[Flags, Flags]:
+def show_plots(series: Series, count: int, seed: int, most_hidden: int = 100) -> tuple[Flags, Flags]:
     """The plots shown and those hidden: each line shows one plot in each of `count` random trials.
 
     Its last trials are hidden, one at least. Checks are shown everywhere, and a plot is shown with all its traits.
@@ -128,10 +131,10 @@ def _drops(mirror: Path):
     return table, columns, ["grain.yield", "grain.number", "anthesis", "plant.height"], calls
 
 
-def _soybeans(file: Path, suffix: str, columns: dict, traits: list[str]):
+def _soybeans(file: Path, suffix: str, columns: dict, traits: list[str], families=SOYNAM_FAMILIES):
     objects = read_r(file)
     lines, checks = objects[f"data.line.{suffix}"], objects[f"data.check.{suffix}"]
-    lines = lines[lines["family"].astype(float).isin(SOYNAM_FAMILIES)].astype({"family": int}).astype({"family": str})
+    lines = lines[lines["family"].astype(float).isin(families)].astype({"family": int}).astype({"family": str})
     blocks = [table["environ"].astype(str) + table["set"].astype(str) for table in (lines, checks)]
     checks = checks[blocks[1].isin(blocks[0]) & ~checks["strain"].isin(lines["strain"])].assign(family="")
     table = pd.concat([lines, checks]).rename(columns={"strain": "line", "environ": "trial"})
@@ -141,8 +144,8 @@ def _soybeans(file: Path, suffix: str, columns: dict, traits: list[str]):
     return table.astype({"line": str, "trial": str}), columns, traits, calls
 
 
-def _soynam(mirror: Path):
-    return _soybeans(mirror / "soynam/soybase.RData", "qa", {}, ["yield", "lodging", "height", "protein"])
+def _soynam(mirror: Path, families=SOYNAM_FAMILIES):
+    return _soybeans(mirror / "soynam/soybase.RData", "qa", {}, ["yield", "lodging", "height", "protein"], families)
 
 
 def _indiana(mirror: Path):
@@ -168,6 +171,7 @@ _READERS = {
     "wheat": _wheat,
     "drops": _drops,
     "soynam": _soynam,
+    "soynam-whole": partial(_soynam, families=range(100)),
     "indiana": _indiana,
     "cimmyt": _cimmyt,
     "potato": _potato,

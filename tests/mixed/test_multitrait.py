@@ -70,7 +70,7 @@ def dense_blup(model, features, diagonal, typical):
 
 def solved(seed, ranks):
     model, features, diagonal = simulated(seed)
-    posterior, fitted = solve_multitrait(model, ranks)
+    posterior, fitted, _ = solve_multitrait(model, ranks)
     new = posterior.predict(features[LINES:], diagonal[LINES:])
     ours = {name: np.concatenate([array, getattr(new, name)]) for name, array in vars(fitted).items()}
     return ours, *dense_blup(model, features, diagonal, posterior.typical)

@@ -15,8 +15,11 @@ from threshline.data.relatives import NamedRelationship
 from threshline.errors import InputError
 from threshline.markers.panel import Panel
 from threshline.models.joint import fit
+from threshline.models.joint.centring import mix
 from threshline.models.joint.germplasm import Germplasm
+from threshline.models.joint.kinship import GAUSSIAN_KERNELS, Kinship, Reference
 from threshline.models.joint.model import JointModel
+from threshline.models.joint.remainder import Remainder
 from threshline.simulate.genotyped_series import simulate_genotyped_series
 from threshline.validation.trait_data import line_value_data
 
@@ -172,12 +175,54 @@ def test_a_trait_scored_in_one_trial_is_given_the_other_traits_interaction():
     assert model.estimate(lines).se[:, 1].mean() > 2 * fields["T2"].values["se"].mean()
 
 
-def test_lines_beyond_the_reference_lose_little(monkeypatch):
-    series = simulate_genotyped_series(400, 2, untested=100)
-    exact = list_of(series.plots, germplasm(series))
-    monkeypatch.setattr(fit, "REFERENCE_LINES", 250)
-    monkeypatch.setattr(fit, "SAMPLED_LINES", 200)
-    assert list_of(series.plots, germplasm(series)).corr(series.truth["T1"]) > exact.corr(series.truth["T1"]) - 0.02
+def with_reference(count, plots, lines, monkeypatch):
+    """The variances come from the same 150 lines whatever the count."""
+    monkeypatch.setattr(fit, "REFERENCE_LINES", count)
+    monkeypatch.setattr(fit, "SAMPLED_LINES", 150)
+    return fit_plots(plots, lines)[1]
+
+
+def test_lines_beyond_the_reference_lose_next_to_nothing_and_have_honest_errors(monkeypatch):
+    series = simulate_genotyped_series(600, 2, untested=200, interaction_sd=0.3, error_sd=0.7)
+    lines, truth, tested = germplasm(series), series.truth["T1"].to_numpy(), is_tested(series)
+    exact, model = (with_reference(count, series.plots, lines, monkeypatch) for count in (600, 150))
+    loaded = state.from_arrays(state.to_arrays(model, JointModel), JointModel, {})
+    ours, whole = loaded.estimate(lines), exact.estimate(lines)
+    for own in tested, ~tested:
+        r, exact_r = (np.corrcoef(found.means[own, 0], truth[own])[0, 1] for found in (ours, whole))
+        assert r > exact_r - 0.01 and ours.se[own].mean() == pytest.approx(whole.se[own].mean(), rel=0.05)
+    assert np.corrcoef(series.panel.codes[~tested] @ model.marker_effects[:, 0], ours.means[~tested, 0])[0, 1] > 0.97
+    assert (
+        np.corrcoef(replace(model, remainder=None).estimate(lines).means[~tested, 0], truth[~tested])[0, 1] < r - 0.02
+    )
+
+
+def test_the_remainder_is_the_dense_residual_of_linear_kernels_that_cover_some_lines():
+    series, lines, _, _ = fitted()
+    order = np.random.default_rng(0).permutation(len(lines))
+    families = np.where(np.arange(len(lines)) % 5, lines.families, "")
+    panel = Panel.from_codes(lines.names[::2], series.panel.codes[::2])
+    lines = Germplasm(lines.names, families, panel, {"matrix": as_matrix(series, lines.names[::3])}).take(order)
+    training, shares = lines.take(slice(150)), {"additive": 0.5, "family": 0.2, "matrix": 0.3}
+    shares |= dict.fromkeys(GAUSSIAN_KERNELS, 0.0)
+    reference, kernels = Reference.of(lines.take(slice(40)))
+    kinship, features, _ = Kinship.of(reference, shares, mix(kernels, shares, (40, 40)), lines.take(slice(40, None)))
+
+    kernel, dosages = np.zeros((len(lines),) * 2), series.panel.codes[order] / UNIT
+    for name, covered, design in (
+        ("additive", order % 2 == 0, dosages),
+        ("family", order % 5 > 0, pd.get_dummies(lines.families).to_numpy(dtype=float)),
+        ("matrix", order % 3 == 0, dosages),
+    ):
+        centred = covered[:, None] * (design - design[:40][covered[:40]].mean(axis=0))
+        kernel += shares[name] * centred @ centred.T * covered[:40].sum() / np.sum(centred[:40] ** 2)
+    residual = np.eye(len(lines))
+    residual[:, :40] -= features @ kinship.projection.T
+    vectors = np.random.default_rng(1).normal(size=(150, 2))
+    expected = (residual @ kernel @ residual.T)[:, :150] @ vectors
+    remainder = Remainder(kinship, training, features[:150])
+    np.testing.assert_allclose(remainder.multiply(vectors), expected[:150], atol=1e-3)
+    np.testing.assert_allclose(remainder.effects(vectors).predict(lines, features), expected, atol=1e-3)
 
 
 def test_the_few_genotyped_lines_of_a_large_study_are_all_in_the_reference(monkeypatch):

@@ -100,6 +100,13 @@ def test_each_scheme_hides_whole_units_of_every_trait_and_each_once():
     assert not list_folds("trials", programme(YIELD, 0, loadings=[1])[0].observations, 1)
 
 
+@pytest.mark.parametrize(("enough", "folds"), [(40, 3), (20, 2), (10, 1)])
+def test_a_large_study_has_only_the_folds_that_hide_enough_lines(enough, folds, monkeypatch):
+    monkeypatch.setattr("threshline.validation.list_folds.ENOUGH_HIDDEN", enough)
+    plots = programme(TWO_TRAITS, 0, lines=40)[0].observations
+    assert [len(list_folds(scheme, plots, 1)) for scheme in ("trials", "cv", "family")] == [3, folds, folds]
+
+
 def test_the_reported_figures_match_the_truth():
     reported, true = [], []
     for seed in range(4):

@@ -18,6 +18,7 @@ from threshline.arrays import Array, Flags, Floats, Integers, Names
 
 T = TypeVar("T")
 Hint = Any  # a class, or an annotation such as `list[float] | None`
+Parts = Mapping[str, Mapping[str, Array]]  # the arrays of several states, by their names
 
 _ARRAYS = (Array, Floats, Integers, Flags, Names)
 _SCALARS = (bool, int, float, str)

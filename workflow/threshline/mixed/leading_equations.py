@@ -58,18 +58,21 @@ class LeadingEquations:
     def __init__(self, model: MultitraitModel, ranks: Integers) -> None:
         self.model, self.ranks = model, ranks
         self._genetic, *self._spans = effect_spans(ranks)
-        self._features = np.ascontiguousarray(model.features[:, : ranks[0]])
+        self._features = np.ascontiguousarray(model.features[:, : ranks[0]], dtype=float)
         self._designs, self._weights = [], []  # by trial; the weights are inverse covariances, 0 where not scored
-        self._line_weights = np.linalg.inv(model.line_covariances(ranks[0]))
-        precision = self._line_weights.copy()
+        self._line_covariances = model.line_covariances(ranks[0])
+        self._line_weights = np.linalg.inv(self._line_covariances)
+        self._information = np.zeros_like(self._line_weights)  # of each line's own values about its g
         for trial, rank in zip(model.trials, ranks[1:], strict=True):
             both = trial.scored[:, :, None] & trial.scored[:, None, :]
             weights = both * np.linalg.inv(np.where(both, model.value_covariances(trial, rank), np.eye(model.traits)))
-            precision[trial.lines] += weights * np.outer(trial.effects.loadings, trial.effects.loadings)
+            self._information[trial.lines] += weights * np.outer(trial.effects.loadings, trial.effects.loadings)
             self._designs.append(trial_design(model.features[trial.lines, :rank], rank))
             self._weights.append(weights)
-        self._conditional = np.linalg.inv(precision)  # the covariance of each line's g, given the effects
+        # The covariance of each line's g, given the effects:
+        self._conditional = np.linalg.inv(self._line_weights + self._information)
         self.covariance = self._invert()
+        self.rounded = self.covariance.astype(np.float32)  # precise enough for the errors, and twice as fast
 
     def project(self, values: Sequence[Floats]) -> list[Floats]:
         """P times arrays that are laid out as the trials' values: the residuals, weighted by their precision."""
@@ -93,12 +96,27 @@ class LeadingEquations:
             for trial, weight, value in zip(trials, weights, left, strict=True)
         ]
 
-    def errors(self, lines: slice) -> tuple[Floats, Floats]:
+    def predictive_precision(self, unexplained: Floats) -> Floats:
+        """By trait, the sum over the lines of the precision with which the effects, if known, predict their values.
+
+        `unexplained` stands for the related covariance of what the leading features leave of g.
+        """
+        own = self._information
+        return np.einsum("itt->t", own - own @ self._conditional_given(unexplained, slice(None)) @ own)
+
+    def _conditional_given(self, unexplained: Floats, lines: slice) -> Floats:
+        """`_conditional` with another related covariance."""
+        change = self.model.unexplained(self.ranks[0])[lines, None, None] * (
+            unexplained - self.model.covariances.related
+        )
+        return np.linalg.inv(np.linalg.inv(self._line_covariances[lines] + change) + self._information[lines])
+
+    def errors(self, lines: slice, unexplained: Floats) -> tuple[Floats, Floats]:
         """For each line, the error covariance of g, and that of g with the effects (traits x effects x traits)."""
-        regression = self._conditional[lines] @ self._coupling(lines)
+        regression = (self._conditional[lines] @ self._coupling(lines)).astype(np.float32)
         size = regression.shape[2]
-        with_effects = (regression.reshape(-1, size) @ self.covariance.reshape(size, size)).reshape(regression.shape)
-        covariances = self._conditional[lines] + with_effects @ regression.transpose(0, 2, 1)
+        with_effects = (regression.reshape(-1, size) @ self.rounded.reshape(size, size)).reshape(regression.shape)
+        covariances = self._conditional_given(unexplained, lines) + with_effects @ regression.transpose(0, 2, 1)
         return covariances, with_effects.reshape(*covariances.shape[:2], -1, self.model.traits)
 
     def _coupling(self, lines: slice) -> Floats:

@@ -4,12 +4,14 @@
 
 Each symbol is a vector over the traits. A part of g and a part of ge follow the lines' relationship K = FF', where F
 holds the lines' features; the other parts are independent between lines. What the features leave of a line's own
-variance in K is independent too, so a model with fewer features is a valid, simpler one.
+variance in K is independent too, so a model with fewer features is a valid, simpler one. For g, a *remainder* may
+relate the lines beyond their features.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -51,6 +53,15 @@ class Trial:
         return ~np.isnan(self.values)
 
 
+class Remainder(Protocol):
+    """A positive semi-definite part of K - FF'."""
+
+    def multiply(self, vectors: Floats) -> Floats: ...
+
+    def variances(self, unexplained: Floats) -> Floats:
+        """Its part of the diagonal of K - FF', which is given."""
+
+
 @dataclass(frozen=True)
 class MultitraitModel:
     trials: Sequence[Trial]
@@ -58,6 +69,7 @@ class MultitraitModel:
     diagonal: Floats  # of K
     covariances: TraitCovariances
     further: Floats | float = 0.0  # lines x traits x traits: the covariance of a further independent part of g
+    remainder: Remainder | None = None
     _unexplained: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -1,20 +1,26 @@
 """The solution of a `MultitraitModel`, and the predictions that follow from it.
 
 Predictions are those of the whole model, by conjugate gradients. Their errors are those of its leading equations,
-which leave out only the effects that the data can hardly estimate, and so are a little too large if anything.
+which leave out only the effects that the data can hardly estimate, and so are a little too large if anything. With a
+remainder, far more is left out, and the errors are reduced by what that tells of the average line.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import least_squares
 from scipy.sparse.linalg import LinearOperator, cg
 
 from threshline.arrays import Array, Floats, Integers
+from threshline.data.relationship import random_signs
 from threshline.mixed.leading_equations import LeadingEquations, choose_ranks, chunks, effect_spans, trial_design
 from threshline.mixed.multitrait import MultitraitModel, TraitCovariances, Trial, TrialEffects, times_each, unexplained
 
 TOLERANCE = 1e-7  # of the equations' residuals, relative to the values
+REMAINDER_TOLERANCE = 1e-4  # the same with a remainder: far below what the approximation of K changes
+TRACE_TOLERANCE = 0.03  # the same for a quadratic form, whose error is about the square of this
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class Posterior:
     effects: Floats  # features x (g, then each trial's ge) x traits
     ranks: Integers  # of the leading equations
     errors: Floats  # their `covariance`
+    unexplained: Floats  # traits x traits: of a new line's errors, for each unit of K that the leading features leave
 
     def predict(self, features: Floats, diagonal: Floats) -> Predictions:
         """Of lines with these features, and these entries on the relationship's diagonal."""
@@ -58,7 +65,7 @@ class Posterior:
             leading = features[lines, :rank]
             with_effects = np.tensordot(leading.astype(self.errors.dtype), self.errors[:rank], 1)
             errors = np.einsum("iskt,ik->ist", with_effects[:, :, :rank], leading) + self.covariances.independent
-            errors += unexplained(leading, diagonal[lines])[:, None, None] * self.covariances.related
+            errors += unexplained(leading, diagonal[lines])[:, None, None] * self.unexplained
             predictions.put(lines, self.complete(features[lines], diagonal[lines], 0.0, errors, with_effects))
         return predictions
 
@@ -68,7 +75,7 @@ class Posterior:
         """From the independent part of the lines' g, and g's error covariance with itself and with the effects."""
         spans = effect_spans(self.ranks)[1:]
         means = [span.start for span in spans]
-        related = np.tensordot(features, self.effects, 1)
+        related = np.tensordot(features.astype(self.effects.dtype, copy=False), self.effects, 1)
         merits = related[:, 0] + independent
         with_level = np.einsum("isjt,jt->ist", with_effects[:, :, means], self.typical)
         of_level = np.einsum("js,jskt,kt->st", self.typical, self.errors[means][:, :, means], self.typical)
@@ -89,10 +96,17 @@ class Posterior:
         )
 
 
-def solve_multitrait(model: MultitraitModel, ranks: Integers | None = None) -> tuple[Posterior, Predictions]:
-    """The posterior, and the predictions of the model's own lines. `ranks` are those of the leading equations."""
+class Solution(NamedTuple):
+    posterior: Posterior
+    predictions: Predictions  # of the model's own lines
+    duals: Floats  # lines x traits: K times these is the part of g that follows the relationship
+
+
+def solve_multitrait(model: MultitraitModel, ranks: Integers | None = None) -> Solution:
+    """`ranks` are those of the leading equations."""
     equations, covariance = LeadingEquations(model, choose_ranks(model) if ranks is None else ranks), _Covariance(model)
-    weighted = _weighted_residuals(model, covariance, equations)
+    tolerance = REMAINDER_TOLERANCE if model.remainder else TOLERANCE
+    weighted = _project([trial.values for trial in model.trials], covariance, equations, tolerance)
     left = [trial.values - fitted for trial, fitted in zip(model.trials, covariance.times(weighted), strict=True)]
     posterior = Posterior(
         model.covariances,
@@ -101,16 +115,17 @@ def solve_multitrait(model: MultitraitModel, ranks: Integers | None = None) -> t
         _typical_weights(model),
         covariance.effects(weighted),
         equations.ranks,
-        equations.covariance.astype(np.float32),  # most of a saved model
+        equations.rounded,  # most of a saved model
+        _unexplained_covariance(covariance, equations) if model.remainder else model.covariances.related,
     )
     predictions = Predictions.zeros(len(model.features), len(model.trials), model.traits)
     independent = covariance.independent_merits(weighted)
     for lines in chunks(len(model.features), len(equations.covariance) * model.traits**2):
         own = model.features[lines], model.diagonal[lines], independent[lines]
-        predictions.put(lines, posterior.complete(*own, *equations.errors(lines)))
+        predictions.put(lines, posterior.complete(*own, *equations.errors(lines, posterior.unexplained)))
     for index in range(len(model.trials)):
         _add_own_interaction(predictions, index, model, equations.ranks[1 + index], weighted[index])
-    return posterior, predictions
+    return Solution(posterior, predictions, model.by_line(weighted) @ model.covariances.related)
 
 
 class _Covariance:
@@ -119,33 +134,49 @@ class _Covariance:
     def __init__(self, model: MultitraitModel) -> None:
         self.model, rank = model, model.features.shape[1]
         self._of_lines = model.line_covariances(rank)
+        if model.remainder:
+            in_remainder = model.remainder.variances(model.unexplained(rank))
+            self._of_lines -= in_remainder[:, None, None] * model.covariances.related
         self._of_values = [model.value_covariances(trial, rank) for trial in model.trials]
 
     def effects(self, weighted: Sequence[Floats]) -> Floats:
         """The features' effects on g and on each trial's ge that these weighted residuals imply."""
         model = self.model
-        pulls = np.zeros((len(model.features), 1 + len(model.trials), model.traits))
-        pulls[:, 0] = model.by_line(weighted) @ model.covariances.related
-        for index, (trial, own) in enumerate(zip(model.trials, weighted, strict=True)):
-            pulls[trial.lines, 1 + index] = own @ model.covariances.residual(trial.effects.related_interaction)
-        return np.tensordot(model.features.T, pulls, 1)
+        effects = [self._on_merits(weighted)]
+        effects += [_on_interaction(model, trial, own)[1] for trial, own in zip(model.trials, weighted, strict=True)]
+        return np.stack(effects, axis=1)
+
+    def _on_merits(self, weighted: Sequence[Floats]) -> Floats:
+        features = self.model.features
+        return features.T @ (self.model.by_line(weighted) @ self.model.covariances.related).astype(features.dtype)
 
     def independent_merits(self, weighted: Sequence[Floats]) -> Floats:
-        return times_each(self._of_lines, self.model.by_line(weighted))
+        """The part of g that the features do not give."""
+        model, totals = self.model, self.model.by_line(weighted)
+        beyond = model.remainder.multiply(totals @ model.covariances.related) if model.remainder else 0.0
+        return times_each(self._of_lines, totals) + beyond
 
     def times(self, weighted: Sequence[Floats]) -> list[Floats]:
-        related = np.tensordot(self.model.features, self.effects(weighted), 1)
-        merits = related[:, 0] + self.independent_merits(weighted)
-        return [
-            trial.effects.loadings * merits[trial.lines] + related[trial.lines, 1 + index] + times_each(of_values, own)
-            for index, (trial, of_values, own) in enumerate(
-                zip(self.model.trials, self._of_values, weighted, strict=True)
-            )
-        ]
+        model, products = self.model, []
+        merits = model.features @ self._on_merits(weighted) + self.independent_merits(weighted)
+        for trial, of_values, own in zip(model.trials, self._of_values, weighted, strict=True):
+            features, effects = _on_interaction(model, trial, own)
+            residuals = features @ effects + times_each(of_values, own)
+            products.append(trial.effects.loadings * merits[trial.lines] + residuals)
+        return products
 
 
-def _weighted_residuals(model: MultitraitModel, covariance: _Covariance, equations: LeadingEquations) -> list[Floats]:
-    """Py. Taking the trials' means from both sides of the equations leaves the fixed effects out of them."""
+def _on_interaction(model: MultitraitModel, trial: Trial, weighted: Floats) -> tuple[Floats, Floats]:
+    """The features of a trial's lines, and their effects on its ge."""
+    features, covariance = model.features[trial.lines], model.covariances.residual(trial.effects.related_interaction)
+    return features, features.T @ (weighted @ covariance).astype(features.dtype)
+
+
+def _project(
+    values: Sequence[Floats], covariance: _Covariance, equations: LeadingEquations, tolerance: float
+) -> list[Floats]:
+    """P times the values. Taking the trials' means from both sides of the equations leaves out the fixed effects."""
+    model = covariance.model
     ends = np.cumsum([len(trial.lines) for trial in model.trials])
 
     def split(vector: Floats) -> list[Floats]:
@@ -158,13 +189,38 @@ def _weighted_residuals(model: MultitraitModel, covariance: _Covariance, equatio
     shape = (ends[-1] * model.traits,) * 2
     solution, failed = cg(
         LinearOperator(shape, lambda vector: centred(covariance.times(split(vector))), dtype=float),
-        centred([trial.values for trial in model.trials]),
+        centred(values),
         M=LinearOperator(shape, lambda vector: np.vstack(equations.project(split(vector))).ravel(), dtype=float),
-        rtol=TOLERANCE,
+        rtol=tolerance,
     )
     if failed:
         raise ArithmeticError("The equations of all traits and trials were not solved.")
     return split(solution)
+
+
+def _unexplained_covariance(covariance: _Covariance, equations: LeadingEquations) -> Floats:
+    """The related covariance of g, less what other lines tell of a line beyond its leading features.
+
+    The diagonal of P is the precision with which the other lines predict a line. One probe gives its sum (Hutchinson
+    1990) in the whole model and in the leading one. Each trait's variance is reduced to make the same difference.
+    """
+    model = covariance.model
+    signs = random_signs(np.random.default_rng(0), len(model.features), model.traits)
+    probe = [trial.scored * trial.effects.loadings * signs[trial.lines] for trial in model.trials]
+    whole, leading = (
+        (signs * model.by_line(own)).sum(axis=0)
+        for own in (_project(probe, covariance, equations, TRACE_TOLERANCE), equations.project(probe))
+    )
+    gains = np.divide(whole, leading, out=np.ones(model.traits), where=leading > 0)
+    wanted = gains * equations.predictive_precision(model.covariances.related)
+
+    def reduced(factors: Floats) -> Floats:
+        return model.covariances.related * np.outer(factors, factors)
+
+    def misfit(factors: Floats) -> Floats:
+        return (equations.predictive_precision(reduced(factors)) - wanted) / np.maximum(wanted, 1)
+
+    return reduced(least_squares(misfit, np.full(model.traits, 0.8), bounds=(0, 1), xtol=0.01).x)
 
 
 def _trial_mean(trial: Trial, array: Floats) -> Floats:

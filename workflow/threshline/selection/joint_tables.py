@@ -49,8 +49,11 @@ def genetic_correlations(selector: JointSelector) -> pd.DataFrame:
 
 
 def joint_variances(selector: JointSelector) -> pd.DataFrame:
-    rows = [(trait, *term) for trait, terms in selector.model.variances.items() for term in terms.items()]
-    return pd.DataFrame(rows, columns=["trait", "term", "estimate"])
+    """Where the model has more `lines` than `reference_lines`, it is approximate (docs/methods/list-model.md)."""
+    model = selector.model
+    rows = [(trait, *term) for trait, terms in model.variances.items() for term in terms.items()]
+    table = pd.DataFrame(rows, columns=["trait", "term", "estimate"])
+    return table.assign(lines=len(model.names), reference_lines=len(model.kinship.reference.names))
 
 
 def line_by_trial(selector: JointSelector, observed: pd.DataFrame, by_trait: pd.DataFrame) -> pd.DataFrame:

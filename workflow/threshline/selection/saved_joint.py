@@ -10,14 +10,13 @@ from threshline.arrays import Array
 from threshline.config.study import Study
 from threshline.data import state
 from threshline.data.relatives import Relatives
+from threshline.data.state import Parts
 from threshline.markers.panel import Panel
 from threshline.markers.reference import Reference
 from threshline.models.joint.model import JointModel
 from threshline.models.joint.trait_data import TraitData
 from threshline.selection.joint_lists import Thresholds
 from threshline.selection.joint_selector import JointSelector, Markers
-
-Parts = Mapping[str, Mapping[str, Array]]
 
 
 def joint_parts(selector: JointSelector) -> tuple[dict[str, object], Parts]:
@@ -35,7 +34,8 @@ def joint_parts(selector: JointSelector) -> tuple[dict[str, object], Parts]:
     return {"set": selector.set, "study": msgspec.to_builtins(selector.study)}, parts
 
 
-def joint_from_parts(settings: Mapping[str, object], parts: Parts) -> JointSelector:
+def joint_from_parts(settings: Mapping[str, object], parts: Parts, version: int) -> JointSelector:
+    fitted = _with_format_3_fields(parts["state"]) if version == 2 else parts["state"]
     markers = (
         Markers(Panel.from_arrays(parts["panel"]), Reference.from_arrays(parts["reference"]))
         if "panel" in parts
@@ -49,9 +49,15 @@ def joint_from_parts(settings: Mapping[str, object], parts: Parts) -> JointSelec
         pd.DataFrame(parts["lines"]),
         markers,
         state.from_arrays(parts["relatives"], Relatives, {}),
-        state.from_arrays(parts["state"], JointModel, {}),
+        state.from_arrays(fitted, JointModel, {}),
         state.from_arrays(parts["thresholds"], Thresholds, {}),
     )
+
+
+def _with_format_3_fields(fitted: Mapping[str, Array]) -> dict[str, Array]:
+    """Format 2 related lines through its reference lines alone."""
+    no_remainder = {"remainder.option": np.array(1)}
+    return {**fitted, **no_remainder, "posterior.unexplained": fitted["posterior.covariances.related"]}
 
 
 def _columns(table: pd.DataFrame) -> dict[str, Array]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from threshline.arrays import Array
 from threshline.data import state
+from threshline.data.state import Parts
 from threshline.markers.panel import Lines, Panel
 from threshline.markers.reference import Reference
 from threshline.models import registry
@@ -16,7 +17,6 @@ from threshline.models.kernel.error_variance import PredictionErrors
 from threshline.selection.blending import Blending
 from threshline.selection.lists import Limit
 from threshline.selection.marker_model import ListSettings, MarkerModel, all_training, training_lines
-from threshline.selection.saved_joint import Parts
 from threshline.validation.dataset import Dataset
 
 

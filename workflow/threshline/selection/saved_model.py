@@ -1,4 +1,4 @@
-"""A list's model as one file of plain arrays, named `part.array`, beside its `format` and `settings`."""
+"""A list's model as one file of plain arrays, named `part.array`, beside its `format`, `kind` and `settings`."""
 
 import json
 import zipfile
@@ -12,13 +12,17 @@ from threshline.selection.marker_model import MarkerModel
 from threshline.selection.saved_joint import joint_from_parts, joint_parts
 from threshline.selection.saved_marker_model import marker_model_from_parts, marker_model_parts
 
-FORMAT = 2
+FORMAT = 3
+JOINT, MARKER = "joint", "marker"  # the kinds
 
 
 def save_model(model: MarkerModel | JointSelector, path: PathLike) -> None:
-    settings, parts = joint_parts(model) if isinstance(model, JointSelector) else marker_model_parts(model)
+    if isinstance(model, JointSelector):
+        kind, (settings, parts) = JOINT, joint_parts(model)
+    else:
+        kind, (settings, parts) = MARKER, marker_model_parts(model)
     arrays = {f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}
-    write_arrays({"format": FORMAT, "settings": json.dumps(settings)} | arrays, path, compress=True)
+    write_arrays({"format": FORMAT, "kind": kind, "settings": json.dumps(settings)} | arrays, path, compress=True)
 
 
 def load_model(path: PathLike) -> MarkerModel | JointSelector:
@@ -26,10 +30,9 @@ def load_model(path: PathLike) -> MarkerModel | JointSelector:
         arrays = read_arrays(path)
         if (version := int(arrays.pop("format"))) <= FORMAT:
             settings = json.loads(str(arrays.pop("settings")))
-            parts = _by_part(arrays)
-            if "study" in settings:
-                return joint_from_parts(settings, parts)
-            return marker_model_from_parts(settings, parts, version)
+            kind = str(arrays.pop("kind")) if version >= 3 else JOINT if "study" in settings else MARKER
+            from_parts = joint_from_parts if kind == JOINT else marker_model_from_parts
+            return from_parts(settings, _by_part(arrays), version)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a whole saved model ({error}).\nRun the study again.") from error
     raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}.\nUpgrade Threshline.")

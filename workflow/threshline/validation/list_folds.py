@@ -1,5 +1,6 @@
 """What is hidden from a list that is made again: trials, random lines, whole families or a later year."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from threshline.config.choices import LIST_FOLDS
 from threshline.data.observations import Observations
 from threshline.data.splits import assign_folds
 from threshline.validation.schemes import pack_families, year_masks
+
+ENOUGH_HIDDEN = 5_000  # lines; with so many, the error of r is about 0.01 at most, and further folds are left out
 
 
 class Masks(NamedTuple):
@@ -28,7 +31,8 @@ def list_folds(scheme: str, plots: Observations, seed: int) -> list[Masks]:
         by_line = assign_folds(len(plots.line.levels), LIST_FOLDS, seed) if scheme == "cv" else _by_family(plots)
         fold = np.where(plots.check, -1, by_line[plots.line.codes])
     hidden = [fold == number for number in range(LIST_FOLDS)]
-    return [Masks(~own, own) for own in hidden if own.any() and (~own & ~plots.check).any()]
+    wanted = LIST_FOLDS if scheme == "trials" else math.ceil(LIST_FOLDS * ENOUGH_HIDDEN / len(plots.line.levels))
+    return [Masks(~own, own) for own in hidden if own.any() and (~own & ~plots.check).any()][:wanted]
 
 
 def _by_family(plots: Observations) -> np.ndarray:

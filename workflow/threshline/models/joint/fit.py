@@ -15,13 +15,14 @@ from threshline.models.joint.guarantees import keep_guarantees
 from threshline.models.joint.interaction import lend_interaction
 from threshline.models.joint.kinship import Kinship, Reference
 from threshline.models.joint.model import JointModel, TraitScale, add_merits
+from threshline.models.joint.remainder import Remainder
 from threshline.models.joint.sample import sampling_order
 from threshline.models.joint.single_trait import FirstFit, SecondFit, fit_each_kernel, fit_mixture
 from threshline.models.joint.trait_data import TraitData
 from threshline.models.joint.variances import INDEPENDENT
 
 # The cost of each is cubic in it. Every line's values enter the estimates, however many lines there are.
-REFERENCE_LINES = 2_000  # through which all others are related
+REFERENCE_LINES = 1_500  # through which all others are related, but for the linear remainder
 SAMPLED_LINES = 1_500  # the first of those, from which variances and correlations are estimated
 TREES = 500
 TINY = 1e-6  # stands for a variance of 0, where the equations need its inverse
@@ -51,8 +52,13 @@ def fit_joint_model(data: Mapping[str, TraitData], lines: Germplasm, seed: int, 
     of_markers = merits.T @ merits / max(lines.genotyped.sum(), 1)
     without_markers = np.where(lines.genotyped[:, None, None], 0, of_markers)
     kinship, features, diagonal = Kinship.of(reference, shares, mixture, lines.take(slice(REFERENCE_LINES, None)))
-    model = MultitraitModel(_trials(first, second, names, trials), features, diagonal, covariances, without_markers)
-    posterior, fitted = solve_multitrait(model)
+    remainder = None
+    if shares and len(lines) > REFERENCE_LINES:
+        features = features.astype(np.float32)  # as precise as the remainder, and twice as fast
+        remainder = Remainder(kinship, lines, features)
+    values = _trials(first, second, names, trials)
+    model = MultitraitModel(values, features, diagonal, covariances, without_markers, remainder)
+    posterior, fitted, duals = solve_multitrait(model)
     add_merits(fitted, posterior, merits)
     for index, own in enumerate(traits.values()):
         fitted.means[:, index] = keep_guarantees(fitted.means[:, index], own, lines)
@@ -64,6 +70,7 @@ def fit_joint_model(data: Mapping[str, TraitData], lines: Germplasm, seed: int, 
         marker_parts=[own.marker_part for own in first],
         marker_covariance=of_markers,
         posterior=posterior,
+        remainder=remainder.effects(duals) if remainder else None,
         names=names,
         tested=np.column_stack([np.isin(names, own.line.levels) for own in data.values()]),
         fitted=fitted,

@@ -9,14 +9,15 @@ from scipy.linalg import eigh
 
 from threshline.arrays import Array, Flags, Floats, Names
 from threshline.data.calls import UNIT
-from threshline.errors import InputError
 from threshline.markers.panel import Lines, Panel
 from threshline.models.joint.centring import Block, CentredKernel, Centring, mix
 from threshline.models.joint.germplasm import Germplasm, positions
+from threshline.models.joint.linear_kernels import training_rows
 from threshline.models.kernel.rkhs import KernelSet
 
 BANDWIDTHS = (1.0, 2.5)  # of the Gaussian kernels; a narrower one is nearly the independent part, which g has anyway
-MARKER_KERNELS = ("additive", *(f"gaussian_{bandwidth:g}" for bandwidth in BANDWIDTHS))
+GAUSSIAN_KERNELS = {f"gaussian_{bandwidth:g}": bandwidth for bandwidth in BANDWIDTHS}
+MARKER_KERNELS = ("additive", *GAUSSIAN_KERNELS)
 LEAST_EIGENVALUE = 1e-3  # of a kernel of variance 1; along a lesser one the rounding of the markers' products shows
 BATCH = 2_000  # lines whose kernels are held at a time
 
@@ -57,7 +58,7 @@ class ReferenceMarkers:
 
 @dataclass(frozen=True)
 class Reference:
-    """The reference lines. All that relates two other lines passes through these."""
+    """The reference lines, through which the features relate any two others."""
 
     names: Names
     groupings: Mapping[str, Names]
@@ -95,12 +96,7 @@ class Reference:
                 blocks[name] = Block(rows, columns, same.astype(float), np.ones(rows.sum()))
         for label in [label for label in self.related if label in lines.relationships]:
             given, columns = lines.relationships[label], self.related[label]
-            own, references = positions(lines.names, given.names), positions(self.names[columns], given.names)
-            if (references < 0).any():
-                raise InputError(
-                    f'The {label} lacks "{self.names[columns][references.argmin()]}", which the model was trained on.\n'
-                    "It must hold the training lines as well as the new ones."
-                )
+            own, references = positions(lines.names, given.names), training_rows(label, given, self.names[columns])
             rows = own >= 0
             entries = given.relationship.block(own[rows], references)
             blocks[label] = Block(rows, columns, entries, given.relationship.diagonal()[own[rows]])

@@ -13,7 +13,9 @@ from threshline.markers.relationship import marker_blocks
 from threshline.mixed.multitrait_fit import Posterior, Predictions
 from threshline.models.joint.germplasm import Germplasm, positions
 from threshline.models.joint.kinship import Kinship
+from threshline.models.joint.linear_kernels import Additive
 from threshline.models.joint.marker_part import MarkerPart, marker_merits
+from threshline.models.joint.remainder import RemainderEffects
 from threshline.models.joint.trait_data import TraitData
 
 RIDGE = 0.01  # of the additive kernel's variance: it keeps the effects from chasing what is not additive
@@ -66,6 +68,7 @@ class JointModel:
     marker_parts: Sequence[MarkerPart | None]  # by trait
     marker_covariance: Floats  # traits x traits, of what those parts predict; a line without markers has it as error
     posterior: Posterior
+    remainder: RemainderEffects | None  # where there are more lines than reference lines
     names: Names  # of the lines that it was fitted on
     tested: Flags
     fitted: Predictions
@@ -96,7 +99,8 @@ class JointModel:
     def marker_effects(self) -> Floats | None:
         """Markers x traits: the effect of one allele. None without markers.
 
-        It is the large effects, plus the ridge regression on the markers of all else that the model predicts from them.
+        It is the large effects and the remainder's, plus the ridge regression on the markers of all else that the model
+        predicts from them.
         """
         markers = self.kinship.reference.markers
         if markers is None:
@@ -109,6 +113,9 @@ class JointModel:
             if part:
                 large[part.large_effects.markers, trait] = part.large_effects.effects
                 merits[:, trait] -= part.large_effects.predict(markers.codes)
+        if self.remainder:
+            large += self.remainder.effects["additive"].values
+            merits -= Additive(strangers).spread(self.remainder.effects["additive"])
         kernel = markers.lines.kernel("additive")
         kernel[np.diag_indices_from(kernel)] += RIDGE * kernel.diagonal().mean()
         dual = np.linalg.solve(kernel, merits - merits.mean(axis=0))
@@ -124,8 +131,10 @@ class JointModel:
         return predictions
 
     def _predict_new(self, lines: Germplasm) -> Predictions:
-        predictions = self.posterior.predict(*self.kinship.features(lines))
-        add_merits(predictions, self.posterior, marker_merits(self.marker_parts, lines))
+        features, diagonal = self.kinship.features(lines)
+        predictions = self.posterior.predict(features, diagonal)
+        beyond = self.remainder.predict(lines, features) if self.remainder else 0.0
+        add_merits(predictions, self.posterior, marker_merits(self.marker_parts, lines) + beyond)
         unknown, loadings = ~lines.genotyped, np.array([trial.loadings for trial in self.posterior.trials])
         predictions.covariances[unknown] += self.marker_covariance
         predictions.trial_variances[unknown] += loadings**2 * self.marker_covariance.diagonal()

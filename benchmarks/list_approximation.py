@@ -1,0 +1,92 @@
+"""What the list's model loses by its reference lines. It updates results/list_approximation.tsv.
+
+python benchmarks/list_approximation.py [--mirror DIR] [CASE ...]
+
+In the exact model every line is a reference line. Both have the same variances. r is the correlation with the true
+values, or for SoyNAM with the lines' means in hidden trials. Each of its lines shows two plots, and a fifth show none.
+`coverage` is that of the 95% intervals, where the truth is known.
+"""
+
+import argparse
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np
+import pandas as pd
+from list_data import hidden_means, load, show_plots
+
+from threshline.config.traits import Trait
+from threshline.data.observations import Observations
+from threshline.data.tables import write_table
+from threshline.field.line_values import estimate_line_values
+from threshline.models.joint import fit
+from threshline.models.joint.germplasm import Germplasm
+from threshline.simulate.genotyped_series import simulate_genotyped_series
+from threshline.validation.trait_data import trait_data
+
+RESULTS = Path(__file__).parent / "results" / "list_approximation.tsv"
+SIMULATED = {
+    "5000": {"lines": 5000, "untested": 1000, "trials": 8, "trials_per_line": 2, "markers": 5000, "traits": 2},
+    "30000": {"lines": 30_000, "untested": 3000, "trials": 60, "trials_per_line": 5, "markers": 10_000},
+}
+MOST_EXACT = 6_000  # lines; the exact model's time is cubic in them
+
+
+class Case(NamedTuple):
+    plots: Observations
+    lines: Germplasm
+    targets: pd.DataFrame  # lines x traits
+    known: bool  # whether those are the true values
+
+
+def simulated(name: str) -> Case:
+    series = simulate_genotyped_series(**SIMULATED[name])
+    lines = Germplasm(series.panel.names, series.families, series.panel)
+    return Case(Observations.from_table(series.plots), lines, series.truth, True)
+
+
+def soynam(mirror: Path) -> Case:
+    series = load(mirror, "soynam-whole")
+    (shown, hidden), families = show_plots(series, 2, seed=0), series.families
+    untested = families.index[np.random.default_rng(0).random(len(families)) < 0.2]
+    shown = shown & (series.plots["check"] | ~series.plots["line"].isin(untested)).to_numpy()
+    lines = Germplasm(families.index.to_numpy(str), families.to_numpy(str), series.panel)
+    return Case(series.observations(shown, grid=False), lines, hidden_means(series, hidden), False)
+
+
+def measure(case: Case) -> Iterator[dict]:
+    plots, data = case.plots, {}
+    for name in plots.trait.levels.tolist():
+        data[name] = trait_data(
+            estimate_line_values(plots.take(plots.trait.isin([name])), "mixed", "auto", Trait("high"))
+        )
+    exact = {"exact": len(case.lines)} if len(plots.line.levels) <= MOST_EXACT else {}
+    for method, count in ({"joint": fit.REFERENCE_LINES} | exact).items():
+        with patch.object(fit, "REFERENCE_LINES", count):
+            found = fit.fit_joint_model(data, case.lines, 0).estimate(case.lines)
+        for column, trait in enumerate(found.traits):
+            columns = {"mean": found.means[:, column], "se": found.se[:, column], "tested": found.tested.any(axis=1)}
+            table = pd.DataFrame(columns, found.names).assign(target=case.targets[trait]).dropna()
+            table["error"] = table["mean"] - table["target"] - (table["mean"] - table["target"]).mean()
+            for tested, own in table.groupby("tested"):
+                coverage = (own["error"].abs() < 1.96 * own["se"]).mean() if case.known else np.nan
+                labels = {"method": method, "trait": trait, "lines": "tested" if tested else "untested"}
+                yield labels | {"count": len(own), "r": own["mean"].corr(own["target"]), "coverage": coverage}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--mirror", type=Path, help="for the case soynam")
+    parser.add_argument("cases", nargs="*", default=[*SIMULATED, "soynam"])
+    options = parser.parse_args()
+    for case in options.cases:
+        rows = measure(soynam(options.mirror) if case == "soynam" else simulated(case))
+        print(table := pd.DataFrame([{"case": case} | row for row in rows]).round(4), flush=True)
+        if RESULTS.exists():
+            table = pd.concat([pd.read_csv(RESULTS, sep="\t", dtype={"case": str}).query("case != @case"), table])
+        write_table(table, RESULTS)
