@@ -8,7 +8,7 @@ from threshline.config.files import GenotypeFile
 from threshline.config.study import MarkerFilters
 from threshline.data.calls import MISSING, Calls, Loci
 from threshline.errors import InputError
-from threshline.markers.distance import far_from_training
+from threshline.markers.distance import Neighbourhood
 from threshline.markers.linkage import bin_by_linkage
 from threshline.markers.panel import Panel
 from threshline.markers.prepare import prepare_panel
@@ -226,8 +226,8 @@ def test_structure_matches_pca_and_finds_three_populations(lines):
 def test_another_family_is_far_from_training_and_siblings_are_not():
     lines, held_out = prepare(CALLS).panel.lines(), np.arange(150) % 3 == 0
     training = lines.take(np.flatnonzero((FAMILY < 3) & ~held_out))
-    assert far_from_training(training, lines.take(np.flatnonzero(FAMILY == 4))).all()
-    assert far_from_training(training, lines.take(np.flatnonzero((FAMILY < 3) & held_out))).mean() < 0.2
+    assert Neighbourhood.of(training).is_far(lines.take(np.flatnonzero(FAMILY == 4))).all()
+    assert Neighbourhood.of(training).is_far(lines.take(np.flatnonzero((FAMILY < 3) & held_out))).mean() < 0.2
 
 
 def test_the_gaps_of_soynam_are_found_to_be_its_eight_crosses(public_data):

@@ -10,3 +10,8 @@ Floats = NDArray[np.floating]
 Integers = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 Names = NDArray[np.str_]
+
+
+def evenly(items: Array, most: int) -> Array:
+    """At most so many of the items, evenly spaced."""
+    return items if len(items) <= most else items[np.arange(most) * len(items) // most]

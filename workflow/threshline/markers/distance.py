@@ -1,5 +1,7 @@
 """Flag candidates that no training line resembles."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from threshline.arrays import Flags, Floats
@@ -7,24 +9,39 @@ from threshline.markers.panel import Lines
 
 NEAREST = 5
 USUAL = 0.95  # the quantile of the training lines' own distances that is still usual
-_MOST_LINES = 500  # training lines whose own distances are measured
+MOST_COMPARED = 2_000  # training lines
+_MOST_MEASURED = 500  # training lines whose own distances are measured
+_CALLS = 5_000_000  # of the compared lines; their markers are thinned to between this and twice as many
 
 
-def far_from_training(training: Lines, candidates: Lines) -> Flags:
-    """Whether a candidate's mean squared distance to its five nearest training lines is unusual.
+@dataclass(frozen=True)
+class Neighbourhood:
+    """The training lines, or an even sample of them and of their markers, and how far apart they usually are."""
 
-    The limit is the 95% quantile of the same distance for training lines, each without itself.
-    """
-    nearest = min(NEAREST, len(training) - 1)
-    if nearest < 1:
-        return np.ones(len(candidates), dtype=bool)
-    sample = np.argsort(training.names)[:: -(-len(training) // _MOST_LINES)]
-    own = training.take(sample).distances("additive", training)
-    own[np.arange(len(sample)), sample] = np.inf
-    limit = np.quantile(_nearest_mean(own, nearest), USUAL)
-    return _nearest_mean(candidates.distances("additive", training), nearest) > limit
+    lines: Lines
+    step: int  # between the markers that are compared
+    limit: float  # the 95% quantile of their mean squared distances to the five nearest others
+
+    @classmethod
+    def of(cls, training: Lines) -> "Neighbourhood":
+        sample = training.sample(MOST_COMPARED)
+        step = max(1, len(sample) * len(training.panel.centre) // _CALLS)
+        lines = sample.thinned(step)
+        if len(lines) < 2:
+            return cls(lines, step, -np.inf)
+        measured = np.arange(0, len(lines), -(-len(lines) // _MOST_MEASURED))
+        own = lines.take(measured).distances("additive", lines)
+        own[np.arange(len(measured)), measured] = np.inf
+        return cls(lines, step, float(np.quantile(_nearest_mean(own), USUAL)))
+
+    def is_far(self, candidates: Lines) -> Flags:
+        """Whether each candidate's mean squared distance to its five nearest training lines is above the limit."""
+        if len(self.lines) < 2:
+            return np.ones(len(candidates), dtype=bool)
+        return _nearest_mean(candidates.thinned(self.step).distances("additive", self.lines)) > self.limit
 
 
-def _nearest_mean(distances: Floats, nearest: int) -> Floats:
+def _nearest_mean(distances: Floats) -> Floats:
     """The mean of each row's smallest distances."""
+    nearest = min(NEAREST, distances.shape[1] - 1)
     return np.partition(distances, nearest - 1, axis=1)[:, :nearest].mean(axis=1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from threshline.arrays import Array, Floats, Integers, Names
+from threshline.arrays import Array, Floats, Integers, Names, evenly
 from threshline.data.calls import UNIT
 from threshline.data.files import PathLike, read_arrays, write_arrays
 from threshline.data.relationship import DenseRelationship, Relationship
@@ -16,7 +16,7 @@ from threshline.markers.relationship import MarkerRelationship, marker_blocks
 
 KERNELS = ("additive", "standardised")
 NEAR_CONSTANT = (95 / 5, 0.10)  # commonest / second commonest call, and distinct calls / lines (caret's nearZeroVar)
-DENSE_LINES = 8_000  # up to here a kernel that is not stored is formed whole, in half a gigabyte at most
+DENSE_LINES = 8_000  # up to here a kernel is formed whole and stored, in half a gigabyte at most
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Panel:
     @classmethod
     def from_codes(cls, names: Names, codes: Array) -> "Panel":
         centre, inverse_sd = np.empty((2, codes.shape[1]))
-        for block in marker_blocks(codes):
+        for block in marker_blocks(codes, max(16, 2**21 // len(codes))):
             centre[block] = codes[:, block].mean(axis=0) / UNIT
             sd = codes[:, block].std(axis=0, ddof=1) / UNIT
             inverse_sd[block] = np.divide(1, sd, out=np.zeros_like(sd), where=~_near_constant(codes[:, block]))
@@ -93,7 +93,8 @@ class Panel:
         write_arrays(index, Path(folder, "index.npz"))
 
     def save_kernel(self, folder: PathLike, kind: str) -> None:
-        np.save(Path(folder, f"{kind}.npy"), self.kernel(kind))
+        """Of too many lines the file holds an empty matrix, and each user computes the block that it needs."""
+        np.save(Path(folder, f"{kind}.npy"), self.kernel(kind) if self.is_dense(kind) else np.empty((0, 0)))
 
     @classmethod
     def load(cls, folder: PathLike, kernels: Iterable[str] = ("additive",)) -> "Panel":
@@ -103,7 +104,7 @@ class Panel:
             return np.asarray(np.load(Path(folder, f"{name}.npy"), mmap_mode="r"))
 
         index = read_arrays(Path(folder, "index.npz"))
-        stored = {kind: mapped(kind) for kind in kernels}
+        stored = {kind: kernel for kind in kernels if len(kernel := mapped(kind))}
         return cls(index["names"], mapped("codes"), index["centre"], index["inverse_sd"], stored)
 
 
@@ -130,6 +131,17 @@ class Lines:
     def codes(self) -> Array:
         """Lines x markers, one byte each: dosage times UNIT."""
         return self.panel.codes[self.rows]
+
+    def sample(self, most: int) -> "Lines":
+        """At most so many of these lines, evenly spread over their names."""
+        return self.take(evenly(np.argsort(self.names, kind="stable"), most))
+
+    def thinned(self, step: int) -> "Lines":
+        """These lines as a panel of their own, on every `step`th marker."""
+        whole, kept = self.panel, slice(None, None, step)
+        codes = whole.codes[:, kept][self.rows]
+        panel = Panel(self.names, codes, whole.centre[kept], whole.inverse_sd[kept], {}, True, whole.double)
+        return panel.lines(family=self.family)
 
     def dosages(self, dtype: type = np.float64) -> Floats:
         return np.divide(self.codes, UNIT, dtype=dtype)

@@ -67,5 +67,5 @@ class MarkerRelationship(Relationship):
             yield features
 
 
-def marker_blocks(codes: Array) -> list[slice]:
-    return [slice(start, start + BLOCK) for start in range(0, codes.shape[1], BLOCK)]
+def marker_blocks(codes: Array, width: int = BLOCK) -> list[slice]:
+    return [slice(start, start + width) for start in range(0, codes.shape[1], width)]

@@ -12,7 +12,7 @@ from threshline.data.calls import Calls
 from threshline.data.files import PathLike
 from threshline.data.relatives import Relatives
 from threshline.data.splits import derive_seed
-from threshline.markers.distance import far_from_training
+from threshline.markers.distance import Neighbourhood
 from threshline.markers.panel import Panel
 from threshline.markers.reference import Alignment, Reference
 from threshline.models.joint.fit import fit_joint_model
@@ -96,9 +96,10 @@ class JointSelector:
         parts = [self.model.estimate(self.germplasm(names[known], None))]
         far = [pd.Series(False, index=names[known])]
         alignment = reference.align(calls, panel, np.flatnonzero(~known))
+        neighbourhood = Neighbourhood.of(panel.lines(trained))
         for chunk in alignment:
             parts.append(self.model.estimate(self.germplasm(chunk.names, chunk)))
-            far.append(pd.Series(far_from_training(panel.lines(trained), chunk.lines()), index=chunk.names))
+            far.append(pd.Series(neighbourhood.is_far(chunk.lines()), index=chunk.names))
         return parts, pd.concat(far), alignment
 
 

@@ -11,7 +11,7 @@ from threshline.arrays import Names
 from threshline.config.files import Rename
 from threshline.config.traits import Trait
 from threshline.data.calls import Calls
-from threshline.markers.distance import far_from_training
+from threshline.markers.distance import Neighbourhood
 from threshline.markers.panel import Lines, Panel
 from threshline.markers.reference import Alignment, Reference
 from threshline.models.interface import Training
@@ -64,12 +64,13 @@ class MarkerModel:
         held_out = self.blending.held_out[np.searchsorted(self.dataset.names, names[trained])]
         parts = [pd.DataFrame({"from_markers": held_out, "extra_variance": 0.0, "far": False}, names[trained])]
         alignment = self.reference.align(calls, self.panel, np.flatnonzero(~trained))
+        neighbourhood = Neighbourhood.of(training)
         for chunk in alignment:
             lines = chunk.lines(family=families.reindex(chunk.names, fill_value="").to_numpy(dtype=str))
             columns = {
                 "from_markers": self.blending.from_markers(self.fitted.predict(lines)),
                 "extra_variance": self.prediction_error.extra_variance(lines),
-                "far": far_from_training(training, lines),
+                "far": neighbourhood.is_far(lines),
             }
             parts.append(pd.DataFrame(columns, index=chunk.names))
         return pd.concat(parts), alignment
