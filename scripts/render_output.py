@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+import threshline.report.figures.style  # noqa: F401 (here, so that matplotlib is loaded once for all the figures)
 from threshline.config.choices import ChosenStudy
 from threshline.papers.render import render_output
 from threshline.report.catalogue import Output

@@ -31,7 +31,7 @@ def run(tmp_path, monkeypatch):
     def run(source):
         script = tmp_path / f"{hash(source)}.py"
         script.write_text(source)
-        server.run(str(script), "one kind")
+        server.run(str(script))
 
     yield run
     (tmp_path / "go").touch()
@@ -98,7 +98,7 @@ def test_a_job_outlives_a_killed_server_is_awaited_and_fails_and_a_new_server_ta
 @pytest.mark.parametrize("ending", ["Ctrl-C", "kill"])
 def test_no_process_is_left_after_the_caller(tmp_path, ending):
     (tmp_path / "job.py").write_text(WAITS)
-    calling = "import os; from threshline.plan.fork_server import ForkServer; ForkServer(os.environ).run('job.py', '')"
+    calling = "import os; from threshline.plan.fork_server import ForkServer; ForkServer(os.environ).run('job.py')"
     caller = subprocess.Popen(
         [sys.executable, "-c", calling],
         cwd=tmp_path,

@@ -16,7 +16,6 @@ import socket
 import subprocess
 import sys
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr, suppress
 from importlib import import_module
@@ -33,8 +32,8 @@ class ForkServer:
         self._lock = threading.Lock()
         atexit.register(self.close)
 
-    def run(self, script: str, kind: str) -> None:
-        """As `python script` would, or a CalledProcessError. Scripts of one `kind` import much the same."""
+    def run(self, script: str) -> None:
+        """As `python script` would, or a CalledProcessError."""
         ours, theirs = Pipe()
         with self._lock, theirs:
             if not self._process or self._process.poll() is not None:
@@ -44,7 +43,7 @@ class ForkServer:
         assert process
         with ours:
             try:
-                ours.send((script, kind))
+                ours.send(script)
                 status = ours.recv()
             except (EOFError, ConnectionError):  # the server was killed, and the job has ended too
                 status = process.wait()
@@ -67,30 +66,31 @@ class ForkServer:
 
 def _serve(requests: socket.socket) -> tuple[str, Connection] | None:
     """Returns in each fork, with its script and the way to tell what it imported; in the server, at the end."""
-    running: dict[object, tuple[int, str, Connection]] = {}
-    wanted: dict[str, list[str]] = defaultdict(list)  # by kind, what its jobs have had to import for themselves
+    running: dict[Connection, tuple[int, Connection]] = {}
+    wanted: list[str] = []  # what jobs have had to import for themselves
     while True:
         for ready in wait([*running, requests]):  # type: ignore[list-item]
             if isinstance(ready, Connection):
-                pid, kind, caller = running.pop(ready)
+                pid, caller = running.pop(ready)
                 with ready, suppress(EOFError, OSError):  # a killed job tells nothing
-                    wanted[kind] += ready.recv()
+                    wanted += ready.recv()
                 with caller, suppress(ConnectionError):
                     caller.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
                 continue
             if not (handles := socket.recv_fds(requests, 1, 1)[1]):
                 return None
             caller = Connection(handles[0])
-            script, kind = caller.recv()
-            _load(script, wanted.pop(kind, []))
+            script = caller.recv()
+            _load(script, wanted)
+            wanted.clear()
             told, telling = Pipe(duplex=False)
             if not (pid := os.fork()):
-                for inherited in (requests, told, *running, *(other for _, _, other in running.values())):
+                for inherited in (requests, told, *running, *(other for _, other in running.values())):
                     inherited.close()  # type: ignore[attr-defined]
                 os.dup(caller.fileno())  # the caller waits for the job even if the server is killed
                 return script, telling
             telling.close()
-            running[told] = pid, kind, caller
+            running[told] = pid, caller
 
 
 def _load(script: str, modules: Iterable[str]) -> None:

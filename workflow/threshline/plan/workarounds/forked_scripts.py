@@ -34,7 +34,7 @@ def _execute(job: Any, fname: str, edit: bool = False) -> None:
         return
     with _choosing:
         server = _server(job.threads, job.resources.tmpdir)
-    server.run(fname, job.path.get_filename())
+    server.run(fname)
 
 
 @cache
