@@ -1,4 +1,4 @@
-"""Compare `stack` with its members and with single models on the same splits, and write docs/evidence/accuracy.md.
+"""Compare `stack` with its members and with single models on the same splits, for docs/evidence/accuracy.md.
 
 python benchmarks/accuracy.py --mirror DIR [--janusx PATH/TO/jxpy]
 """
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import yaml
 from accuracy_janusx import JanusX
-from accuracy_page import FOLDS, SMALL_TRIAL, write_page
+from accuracy_page import FOLDS, SMALL_TRIAL, measure, write_page, write_results
 from datasets import load
 
 from threshline.arrays import Flags
@@ -108,6 +108,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=HERE / "work" / "accuracy", help="where predictions are kept")
     parser.add_argument("--resume", action="store_true", help="use the predictions that are there already")
     parser.add_argument("--page", type=Path, default=HERE.parent / "docs" / "evidence" / "accuracy.md")
+    parser.add_argument("--results", type=Path, default=HERE / "results" / "accuracy.tsv")
     options = parser.parse_args()
 
     halves = yaml.safe_load((HERE / "halves.yaml").read_text(encoding="utf-8"))
@@ -123,10 +124,10 @@ def main() -> None:
                 table = run_ours(*data[name], name) if who == "ours" else run_janusx(janusx, *data[name], name)
                 write_table(table, path)
             tables.append(read_table(path).assign(set=name))
-    shapes = {
-        name: (dataset.genotyped(panel).sum(), panel.codes.shape[1]) for name, (dataset, panel, _) in data.items()
-    }
-    write_page(pd.concat(tables, ignore_index=True), halves, shapes, options.janusx_limit, options.page)
+    lines = pd.Series({name: dataset.genotyped(panel).sum() for name, (dataset, panel, _) in data.items()})
+    measures = measure(pd.concat(tables, ignore_index=True))
+    write_results(measures, options.results)
+    write_page(measures, halves, lines, options.page)
 
 
 if __name__ == "__main__":

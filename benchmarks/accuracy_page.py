@@ -1,6 +1,5 @@
-"""docs/evidence/accuracy.md, from the benchmark's predictions. Its figures and verdicts are all computed here."""
+"""The marker models' tables in docs/evidence/accuracy.md, and each data set's figures, from the predictions."""
 
-import platform
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -9,158 +8,84 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from threshline.compare.recommend import corrected_interval
 from threshline.data.files import write_text
 from threshline.validation.metrics import auc, correlation, relative_efficiency
 
 FOLDS = 5
 SMALL_TRIAL = 70  # training lines
-COMPARED = ["rrblup", "rkhs", "svr", "random-forest", "stack"]
-SINGLE = [*COMPARED[:-1], "regression forest", "member additive", "member large_effects", "member trees"]
+SHOWN = ["rrblup", "rkhs", "svr", "random-forest", "regression forest", "stack"]
+SINGLE = [*SHOWN[:-1], "member additive", "member large_effects", "member trees"]
 
-PAGE = """# Accuracy
-
-How [`stack`](../methods/kernel-models.md) compares with single models on public data. This page is written by
-
-```sh
-.venv/bin/python benchmarks/accuracy.py --mirror DIR --janusx PATH/TO/jxpy
-```
-
-`DIR` is laid out as for `--config mirror=DIR`. `--janusx` is optional; install `janusx==1.0.27` and `scikit-learn` in
-an environment of their own.
-
-## Summary
-
-The **design** half of the data sets shaped `rkhs` and `stack`, so its figures flatter them. The **held-out** half was
-first scored when the design was final. Each cell is a mean over data sets, with its 95% interval.
-
-{summary}
-
-The target is a gain in r of 0.05 over `rrblup`. {verdict}
-
-## Method
-
-- Every model gets the same splits and the same imputed markers, with default parameters: {folds}-fold cross-validation,
-  4 repeats under 600 lines, 2 under 2,000, and 1 above.
-- r correlates a model's score with the line values, in each fold. Relative efficiency (best 15%) pools one repeat.
-- A line is kept below 3.5 (wheat IT), 35 (SEV) or 2.5 (chlorosis), and otherwise in the best 15% of genotyped lines.
-- Calibration error is the mean gap between `p_keep` and the share of lines to keep, in five bins of equal size, over
-  all repeats. At 475 lines chance alone gives up to 0.04.
-- An interval for one data set is paired and corrected for the overlap of training sets (Nadeau and Bengio). An interval
-  for a mean is Student's t over data sets. Traits of one population are related, so it is somewhat too narrow.
-- The best single model is picked for each data set in hindsight, among all the columns of the table of r but `stack`.
-  The regression forest has 300 trees and tries a third of the markers, at most 2,000.
-- `benchmarks/halves.yaml` fixes the halves. Maize is held out as a whole crop. The wheat halves share their lines and
-  markers but no location; soy-nust's share lines and trials but no trait. SoyNAM is in the design half alone. Simulated
-  additive traits also informed the stack's safe weights.
-
-## Correlation
-
-{r}
-
-The member `kernels` is `rkhs`. `random-forest` learns decisions, not values, so its r is low.
-
-## Selection and decisions
-
-{selection}
-
-{decisions}
-
-## Trials of {small} lines
-
-Random draws of {small} lines from each data set, each tested on up to 400 of the others.
-
-{small_trials}
-
-## JanusX
-
-{janusx}
-
-## Cost
-
-CPU seconds for one fit and its prediction, on one core of {processor}.
-
-{cost}
-"""
+Measures = dict[str, pd.DataFrame]  # each with a row for each data set and a column for each model
 
 
-def write_page(
-    predictions: pd.DataFrame, halves: dict[str, list[str]], shapes: dict[str, tuple[int, int]], limit: int, path: Path
-) -> None:
+def measure(predictions: pd.DataFrame) -> Measures:
+    """Every figure of every model in every data set."""
     cv, small = (predictions[predictions["scheme"] == scheme] for scheme in ("cv", "small"))
     by_fold = _by(cv, ["repeat", "fold"], _r)
-    r, small_r = _mean(by_fold), _mean(_by(small, ["repeat"], _r))
-    wrong, small_wrong = (_by(part, [], _wrong) for part in (cv, small))
-    efficiency = _mean(_by(cv, ["repeat"], lambda p: relative_efficiency(p["score"].to_numpy(), p["merit"].to_numpy())))
-    area = _mean(_by(cv, ["repeat", "fold"], lambda p: auc(p["score"].to_numpy(), p["observed_keep"].to_numpy() == 1)))
-    calibration = _by(cv.dropna(subset="p_keep"), [], _calibration_error)
-    shape = pd.DataFrame(shapes, index=["lines", "markers"]).T
-
-    gain = r["stack"] - r["rrblup"]
-    claims = {
-        "r, `stack` − `rrblup`": gain,
-        "r, `rkhs` − `rrblup`": r["rkhs"] - r["rrblup"],
-        "r, `stack` − `svr`": r["stack"] - r["svr"],
-        "r, `stack` − best single model": r["stack"] - r[SINGLE].max(axis=1),
-        "Relative efficiency, `stack` − `rrblup`": efficiency["stack"] - efficiency["rrblup"],
-        "AUC, `stack` − `rrblup`": area["stack"] - area["rrblup"],
-        "Share of wrong decisions, `stack` − `random-forest`": wrong["stack"] - wrong["random-forest"],
-        "Calibration error of `stack`, sets of 400 lines or more": calibration["stack"].where(shape["lines"] >= 400),
-        f"r on {SMALL_TRIAL} lines, `stack` − `rrblup`": small_r["stack"] - small_r["rrblup"],
+    efficiency = _by(cv, ["repeat"], lambda p: relative_efficiency(p["score"].to_numpy(), p["merit"].to_numpy()))
+    area = _by(cv, ["repeat", "fold"], lambda p: auc(p["score"].to_numpy(), p["observed_keep"].to_numpy() == 1))
+    return {
+        "r": _mean(by_fold),
+        "r_first_repeat": _mean(by_fold.xs(1, level="repeat")),
+        "r_small": _mean(_by(small, ["repeat"], _r)),
+        "relative_efficiency": _mean(efficiency),
+        "auc": _mean(area),
+        "share_wrong": _by(cv.dropna(subset="predicted_keep"), [], _wrong),
+        "share_wrong_small": _by(small, [], _wrong),
+        "calibration_error": _by(cv.dropna(subset="p_keep"), [], _calibration_error),
+        "seconds": cv.groupby(["set", "model"])["seconds"].median().unstack(),
     }
-    groups = {**halves, "all": list(shapes)}
-    summary = [
-        [claim, *(_interval(*_across(values[sets])) for sets in groups.values())] for claim, values in claims.items()
-    ]
-    paired = (by_fold["stack"] - by_fold["rrblup"]).groupby("set")
-    corrected = {name: corrected_interval(folds, FOLDS) for name, folds in paired}
-    intervals = pd.Series({name: _interval(*found[:3]) for name, found in corrected.items()})
-    held_out = gain[halves["held-out"]]
-    verdict = (
-        f"It is {'met' if held_out.mean() >= 0.05 else '**not met**'}: the held-out half gains {held_out.mean():.3f}, "
-        f"and `stack` is ahead on {(held_out > 0).sum()} of its {len(held_out)} data sets.\nOver both halves, one data "
-        f"set's own interval lies above zero for {sum(found.low > 0 for found in corrected.values())} of {len(gain)}."
-    )
-
-    def table(**parts: pd.DataFrame) -> str:
-        named = [
-            part.add_prefix("" if title == "_" else f"{title.replace('_', ' ')}: ") for title, part in parts.items()
-        ]
-        return _by_half(pd.concat(named, axis=1), halves)
-
-    three = ["rrblup", "random-forest", "stack"]
-    peers = [model for model in r if model.startswith("JanusX")]
-    janusx = "Not run."
-    if peers:
-        first = _mean(by_fold.xs(1, level="repeat"))[["rrblup", "stack", *peers]]
-        janusx = (
-            f"r in the first repeat. A dash: a fit took more than {limit} CPU seconds there or on a smaller "
-            f"data set. JanusX gets the de-regressed values but takes no weights.\n\n{table(_=first)}"
-        )
-    seconds = cv.groupby(["set", "model"])["seconds"].median().unstack()[COMPARED]
-    sizes = shape.map("{:,}".format).join(seconds).drop_duplicates(["lines", "markers"])
-    text = PAGE.format(
-        summary=_markdown(["", *(f"{half} ({len(sets)})" for half, sets in groups.items())], summary),
-        verdict=verdict,
-        folds=FOLDS,
-        r=table(_=r[[*SINGLE, "stack"]].assign(**{"stack − rrblup": intervals})),
-        selection=table(relative_efficiency=efficiency[three], AUC=area[three]),
-        decisions=table(share_wrong=wrong[three], calibration_error=calibration[three]),
-        small=SMALL_TRIAL,
-        small_trials=table(r=small_r[COMPARED], share_wrong=small_wrong[three[1:]]),
-        janusx=janusx,
-        processor=_processor(),
-        cost=_markdown(["data set", *sizes], [[name, *map(_cell, row)] for name, row in sizes.iterrows()]),
-    )
-    write_text(text, path)
 
 
-def _by(predictions: pd.DataFrame, keys: list[str], measure: Callable[[pd.DataFrame], float]) -> pd.DataFrame:
+def write_results(measures: Measures, path: Path) -> None:
+    """A row for each measure, data set and model."""
+    table = pd.concat({name: own.stack() for name, own in measures.items()}, names=["measure", "set", "model"])
+    write_text(table.dropna().sort_index().rename("value").to_csv(sep="\t", float_format="%.3f"), path)
+
+
+def write_page(measures: Measures, halves: dict[str, list[str]], lines: pd.Series, path: Path) -> None:
+    """Rewrite the page's marked tables. That of JanusX stays as it is if JanusX was not run."""
+    blocks = {"means": _means("mean r", measures["r"][SHOWN], halves), "contrasts": _contrasts(measures, halves, lines)}
+    first = measures["r_first_repeat"].dropna(axis=1)
+    if peers := [model for model in first if model.startswith("JanusX")]:
+        blocks["JanusX"] = _means("mean r, first repeat", first[["rrblup", "stack", *peers]], halves)
+    marked = re.compile(rf"(<!-- ({'|'.join(blocks)}) -->\n).*?(<!-- end of \2 -->)", re.DOTALL)
+    page = path.read_text(encoding="utf-8")
+    write_text(marked.sub(lambda found: f"{found[1]}\n{blocks[found[2]]}\n\n{found[3]}", page), path)
+
+
+def _means(title: str, table: pd.DataFrame, halves: dict[str, list[str]]) -> str:
+    return _markdown([title, *table], [[half, *map(_cell, table.loc[sets].mean())] for half, sets in halves.items()])
+
+
+def _contrasts(measures: Measures, halves: dict[str, list[str]], lines: pd.Series) -> str:
+    def lead(name: str, other: str = "rrblup", model: str = "stack") -> pd.Series:
+        return measures[name][model] - measures[name][other]
+
+    r, calibration = measures["r"], measures["calibration_error"]
+    claims = {
+        "r, `stack` − `rrblup`": lead("r"),
+        "r, `rkhs` − `rrblup`": lead("r", model="rkhs"),
+        "r, `stack` − `svr`": lead("r", "svr"),
+        "r, `stack` − best single model": r["stack"] - r[SINGLE].max(axis=1),
+        "Relative efficiency, `stack` − `rrblup`": lead("relative_efficiency"),
+        "AUC, `stack` − `rrblup`": lead("auc"),
+        "Share of wrong decisions, `stack` − `random-forest`": lead("share_wrong", "random-forest"),
+        "Calibration error of `stack`, sets of 400 lines or more": calibration["stack"].where(lines >= 400),
+        f"r on {SMALL_TRIAL} lines, `stack` − `rrblup`": lead("r_small"),
+    }
+    groups = {**halves, "all": list(lines.index)}
+    rows = [[claim, *(_interval(*_across(own[sets])) for sets in groups.values())] for claim, own in claims.items()]
+    return _markdown(["", *(f"{half} ({len(sets)})" for half, sets in groups.items())], rows)
+
+
+def _by(predictions: pd.DataFrame, keys: list[str], figure: Callable[[pd.DataFrame], float]) -> pd.DataFrame:
     """A column for each model, and a row for each data set and value of `keys`."""
     return (
         predictions.dropna(subset="score")
         .groupby(["set", *keys, "model"])
-        .apply(measure)
+        .apply(figure)
         .unstack()
         .reindex(columns=predictions["model"].unique())
     )
@@ -193,24 +118,9 @@ def _interval(estimate: float, low: float, high: float) -> str:
     return f"{_cell(estimate)} ({_cell(low)} to {_cell(high)})"
 
 
-def _cell(value: float | str) -> str:
-    return value if isinstance(value, str) else "–" if np.isnan(value) else f"{value:z.3f}".replace("-", "−")
-
-
-def _by_half(table: pd.DataFrame, halves: dict[str, list[str]]) -> str:
-    rows = []
-    for half, sets in halves.items():
-        rows += [[name.replace("/all/", "/"), *map(_cell, table.loc[name])] for name in sets]
-        means = table.loc[sets].mean(numeric_only=True, skipna=False)
-        rows.append([f"**{half}, mean**", *(f"**{_cell(means[c])}**" if c in means else "" for c in table)])
-    return _markdown(["data set", *table], rows)
+def _cell(value: float) -> str:
+    return f"{value:z.3f}".replace("-", "−")
 
 
 def _markdown(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] + ["---:"] * (len(header) - 1), *rows])
-
-
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
-    return named[1] if named else platform.machine()

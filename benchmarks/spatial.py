@@ -2,7 +2,7 @@
 
 python benchmarks/spatial.py --mirror DIR [--rscript PATH] [--series NAME ...]
 
-It updates results/spatial.tsv and prints the tables of docs/methods/spatial.md. SpATS runs only with `--rscript`,
+It updates results/spatial.tsv and prints the rows of docs/evidence/accuracy.md. SpATS runs only with `--rscript`,
 an R in which it is installed; otherwise its stored rows stay.
 """
 

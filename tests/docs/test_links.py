@@ -22,7 +22,7 @@ def anchors(page: Path) -> set[str]:
 
 def links(page: Path) -> list[tuple[Path, str]]:
     """Each link within the project, as its file and its anchor."""
-    found = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page))
+    found = re.findall(r'(?:\]\(|<img src=")(?!https?:)([^)#"\s]*)#?([^)"\s]*)[)"]', prose(page))
     return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 

@@ -195,7 +195,7 @@ $defs:
         $ref: '#/$defs/Selection'
         default: {}
       outputs:
-        description: the [tables and figures](../docs/methods/comparisons.md)
+        description: the [tables and figures](../docs/reference/results.md)
         enum: [merrick-2022, standard, xu-2021]
         default: standard
       reproduces:

@@ -141,7 +141,7 @@ class Study(Section, frozen=True):
     parameters: Annotated[ByText[ByText[Any]], doc("for each model, parameters other than its defaults")] = {}
     validation: Annotated[Validation, doc("how the models are tested")] = Validation()
     selection: Annotated[Selection, doc("how the list is made")] = Selection()
-    outputs: Annotated[Literal["standard", Paper], doc("the [tables and figures](../docs/methods/comparisons.md)")] = (
+    outputs: Annotated[Literal["standard", Paper], doc("the [tables and figures](../docs/reference/results.md)")] = (
         "standard"
     )
     reproduces: Annotated[Paper | None, doc("compare the results with this paper's")] = None

@@ -192,7 +192,7 @@ def _write(axes: Axes, x: float, y: float, text: str, **look: object) -> None:
     axes.text(x, y, text, **{"va": "top", "in_layout": False} | look)  # type: ignore[arg-type]
 
 
-def _page(trials: Sequence[TrialMap], note: str) -> Figure:
+def page(trials: Sequence[TrialMap], note: str) -> Figure:
     """These trials, one below the other, above a note."""
     tops = np.cumsum([0, *(ABOVE + trial.height + BELOW for trial in trials)])
     note = style.wrapped(note)
@@ -204,6 +204,12 @@ def _page(trials: Sequence[TrialMap], note: str) -> Figure:
         trial.draw(axes, top)
     _write(axes, 0, tops[-1], note, color=style.INK)
     return figure
+
+
+def key(plots: pd.DataFrame) -> str:
+    """What the marks on the maps of these plots mean."""
+    wild = bool(plots["outlier"].eq("wild").any())
+    return "All in the trait's units. Grey: no plot." + " ×: a wild plot, left out." * wild
 
 
 def most_telling(plots: pd.DataFrame) -> list[str]:
@@ -226,11 +232,10 @@ def field_maps(results: Results) -> Figure | style.Album:
     groups = {str(name): own for name, own in plots.groupby("environment")}
     labels = dict(zip(groups, style.shorten_all(list(groups), LONGEST_TRIAL_NAME), strict=True))
     trials = {name: TrialMap(labels[name], own) for name, own in groups.items()}
-    note = "All in the trait's units. Grey: no plot."
-    note += " ×: a wild plot, left out." * bool(plots["outlier"].eq("wild").any())
+    note = key(plots)
     maps = list(trials.values())
     if len(maps) <= TRIALS_ON_A_PAGE:
-        return _page(maps, note)
+        return page(maps, note)
     chosen = f"{note} Of {len(maps):,} trials, these have wild plots or the strongest trend. The PDF has them all."
-    pages = (_page(maps[first : first + TRIALS_ON_A_PAGE], note) for first in range(0, len(maps), TRIALS_ON_A_PAGE))
-    return style.Album(_page([trials[name] for name in most_telling(plots)], chosen), pages)
+    pages = (page(maps[first : first + TRIALS_ON_A_PAGE], note) for first in range(0, len(maps), TRIALS_ON_A_PAGE))
+    return style.Album(page([trials[name] for name in most_telling(plots)], chosen), pages)
