@@ -32,6 +32,24 @@ def chromium(profile):
         yield window
 
 
+def wait(window, condition):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    return WebDriverWait(window, 30, poll_frequency=0.02).until(lambda _: condition())
+
+
+def until(window, expression):
+    """Wait for a JavaScript expression to hold."""
+    wait(window, lambda: window.execute_script(f"return Boolean({expression})"))
+
+
+def download(window, link, path):
+    """Click, and return the bytes of the file that the browser then saves at this path."""
+    window.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(path.parent)})
+    link.click()
+    return wait(window, lambda: path.is_file() and path.read_bytes())
+
+
 def visit(window, page, width=1280, height=900):
     """Open a file. Returns the addresses that it asked for, and what it wrote to the console."""
     metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
@@ -40,6 +58,7 @@ def visit(window, page, width=1280, height=900):
     for log in ("performance", "browser"):
         window.get_log(log)
     window.get(page.as_uri())
+    until(window, "!document.querySelector('.scripted #lines') || document.querySelector('#lines .tabulator-row')")
     events = [json.loads(entry["message"])["message"] for entry in window.get_log("performance")]
     asked = [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"]
     return [address for address in asked if not address.startswith("data:")], window.get_log("browser")

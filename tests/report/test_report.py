@@ -1,21 +1,26 @@
 """The report, from simulated results and from one small run."""
 
+import base64
+import io
 import re
+import shutil
+from pathlib import Path
 
 import msgspec
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
-from browser import visit
-from pages import FINDING, report, selection, words
+from browser import download, visit
+from pages import FINDING, HOSTILE, overall, report, selection, words
 from simulated_results import make_study, write_results
 from threshline.config.traits import Trait
 from threshline.data.tables import read_table
-from threshline.report.conclusions import describe_keep_rule
+from threshline.report.labels import short_names
+from threshline.report.lines import describe_keep_rule
 from workflows import small_study, threshline
 
-NAMES = ["<script>", "<script>document.title='run'</script>", "007", "NA", "a&amp;b", "{{ 7 * 7 }}"]
 FIT = {"scheme": "cv", "set": "all", "training_set": "all", "trait": "rust"}
 ADVICE = {"set": "all", "trait": "rust", "model": "stack", "score_r": 0.66, "promised_r": 0.61}
 ADVICE |= {"decision_accuracy": 0.8, "promised_accuracy": 0.77, "guess_accuracy": 0.58, "tied_with": ""}
@@ -39,48 +44,100 @@ def test_the_first_screen_is_about_the_list_and_not_about_a_marker_model(tmp_pat
     page = validated(tmp_path, {}, tables=tables, selection={"model": "joint"})
     text = words(page, "finding")
     assert "Keep 5 of 20 lines Best first: sim-1, sim-2, sim-3, sim-4 and sim-5." in text
-    assert "about 2 of the 5 truly meet the rule" in text and "candidates' mean is 2.5 in rust" in text
-    assert "with trials hidden, 60% of those kept also met the rule in the hidden plots (64% promised, 25% at" in text
-    assert "They gained 1.2 (1.3 promised) in rust" in text
+    assert "About 2 of the 5 are expected to be good, against 1 if picked at random" in text
+    assert "A good line has rust below 3.5. Expected gain in rust: 2.5 better than the candidates' mean." in text
+    assert "With trials hidden, the promised gain held." in text
     assert "Stack" not in text and "None of them makes the list" in words(page, "models")
-    assert "tested trials 200 50 60% 64% 25% 80%" in words(page, "validation")
+    text = words(page, "validation")
+    assert "80% or more for 1, 50 to 79% for 1 and under 50% for 3 of the 5 kept lines" in text
+    assert "with trials hidden, 60% of those kept also met the rule in the hidden plots (64% promised, 25% at" in text
+    assert "They gained 1.2 (1.3 promised) in rust" in text and "tested trials 200 50 60% 64% 25% 80%" in text
+
+
+def test_the_terminal_gets_the_first_screen_in_three_plain_lines(tmp_path):
+    names = ["one\nname", "\x1b[2J", *"abcdefghijklmnopqr"]
+    text = words(report(tmp_path, {"selection.tsv": selection(line=names)}), "finding")
+    first, *rest = (tmp_path / "finding.txt").read_text(encoding="utf-8").splitlines()
+    assert first == "Simulated data. Keep 5 of 20 lines. Best first: one name,  [2J, a, b and c."
+    assert len(rest) == 2 and all(line in text for line in rest)
+
+
+def test_what_holds_of_a_few_kept_lines_is_said_with_their_number(tmp_path):
+    new = {"scheme": "cv", "tested": 0, "gain": 0.1}
+    assert "random" not in words(validated(tmp_path, {}, new), "finding").replace("picked at random", "")
+    tables = {"selection.tsv": selection(phenotyped=[1, 0] + [1] * 18)}
+    text = words(validated(tmp_path, {"lines": 12}, new, tables=tables), "finding")
+    assert "For the 4 with a field record, with trials hidden, the promised gain held (checked on 4 lines" in text
+    assert "For the 1 without a field record, with random lines hidden, the gain was no more than a random" in text
 
 
 def test_the_promise_for_new_lines_comes_from_families_and_not_from_random_folds(tmp_path):
     random, family = {"scheme": "cv", "tested": 0, "gain": 1.1}, {"scheme": "family", "tested": 0, "gain": 0.3}
-    assert "New lines: with random lines hidden" in words(validated(tmp_path, random), "finding")
-    text = words(validated(tmp_path, random, family), "finding")
-    assert "New lines: with whole families hidden" in text and "random lines" not in text
+    assert "New lines: with random lines hidden" in words(validated(tmp_path, random), "validation")
+    text = words(validated(tmp_path, random, family), "validation")
+    assert "New lines: with whole families hidden" in text and "ith random lines hidden" not in text
     assert "gained 0.30 (1.3 promised) in rust. A random choice could have gained as much." in text
 
 
 def test_a_list_that_falls_short_or_was_not_validated_says_so(tmp_path):
     assert "clearly less than promised" in words(validated(tmp_path, {"gain": 0.6}), "finding")
-    assert "could not be validated" in words(validated(tmp_path, {"trait": "other"}), "finding")
-    assert "did not validate the list" in words(report(tmp_path), "finding")
+    page = validated(tmp_path, {"trait": "other"})
+    assert "not checked on hidden plots" in words(page, "finding")
+    assert "could not be validated" in words(page, "validation")
+    assert "did not validate the list" in words(report(tmp_path), "validation")
+
+
+def test_without_standard_errors_no_number_of_good_lines_is_promised(tmp_path):
+    page = report(tmp_path, {"selection.tsv": selection(se=np.nan, p_keep=[1] * 5 + [0] * 15)})
+    assert "nothing says how many of them are good" in words(page, "finding")
+    assert "Chance" not in words(page, "selection") and "chance" not in words(page, "validation")
 
 
 def test_the_list_over_all_traits_is_the_one_conclusion_with_each_traits_gain(tmp_path):
     traits = {"rust": {"better": "low"}, "yield": {"better": "high"}}
+    check = [0] * 19 + [1]
     tables = {
-        "selection.tsv": pd.concat([selection(kept=9), selection(kept=9, trait="yield")]),
-        "selection_overall.tsv": selection(kept=2, reason="", missing_traits=0).drop(columns=["trait", "far"]),
+        "selection.tsv": pd.concat([selection(kept=9, trait=name, check=check) for name in traits]),
+        "selection_overall.tsv": overall(kept=2, check=check),
         "genetic_correlations.tsv": pd.DataFrame(
             [{"set": "all", "trait": "rust", "other": "yield", "correlation": -0.4}]
         ),
     }
     rows = [{"rule": "overall", "trait": name, "gain": gain} for name, gain in [("", 1.4), ("rust", 2), ("yield", -1)]]
     page = validated(tmp_path, *rows, tables=tables, traits=traits)
-    assert "Keep 2 of 20" in words(page, "finding") and "Keep 9" not in words(page, "finding")
-    assert "gained 2.0 (1.3 promised) in rust and −1.0 (1.3 promised) in yield" in words(page, "finding")
+    assert "Keep 2 of 19" in words(page, "finding") and "Keep 9" not in words(page, "finding")
+    assert "rust 0.5 2.8 better 6.2 better yield 0.5 2.8 worse 6.2 worse" in words(page, "finding")
+    assert "over the checks: rust 6.2 better and yield 6.2 worse" in (tmp_path / "finding.txt").read_text()
+    assert "gained 2.0 (1.3 promised) in rust and −1.0 (1.3 promised) in yield" in words(page, "validation")
     assert "rust yield −0.40" in words(page, "selection")
+
+
+def test_a_long_trait_name_is_shortened_as_far_as_it_stays_its_own():
+    names = ["cassava_bacterial_blight_severity_3_month_evaluation", "fresh_root_yield", "a_b", "a b"]
+    names += [f"cassava_mosaic_disease_severity_{age}_month_evaluation" for age in (1, 3)]
+    assert list(short_names(names).values()) == [
+        *["cassava bacterial blight", "fresh root yield", "a_b", "a b"],
+        *["cassava mosaic disease severity 1", "cassava mosaic disease severity 3"],
+    ]
+
+
+def test_the_best_lines_get_the_digits_that_tell_them_apart(tmp_path):
+    estimates = [1.001, 1.004, 1.03, *np.linspace(2, 9, 17)]
+    text = words(report(tmp_path, {"selection.tsv": selection(predicted=estimates)}), "selection")
+    assert "sim-1 1 1.001" in text and "sim-2 2 1.004" in text
 
 
 def test_a_trait_that_is_only_shown_chooses_no_line_and_says_the_way_out(tmp_path):
     shown = selection(decision="shown", rank=np.nan, p_keep=np.nan)
     page = report(tmp_path, {"selection.tsv": shown}, traits={"rust": {"better": "high", "select": False}})
     assert "No line was chosen" in words(page, "finding") and "remove `select: false`" in words(page, "finding")
-    assert "sim-20 shown" in words(page, "selection")
+    assert "sim-20 6.7" in words(page, "selection")
+
+
+def test_approximations_are_named(tmp_path):
+    sizes = pd.DataFrame({"set": ["all"], "lines": 30_000, "reference_lines": 1500})
+    assert "rest on 1,500 of the 30,000 lines" in words(report(tmp_path, {"joint_variances.tsv": sizes}), "validation")
+    assert "Approximation" not in report(tmp_path, {"joint_variances.tsv": sizes.assign(lines=1500)})
 
 
 def test_the_models_section_promises_the_corrected_accuracy_and_not_the_winners(tmp_path):
@@ -112,19 +169,19 @@ def test_checks_are_not_counted_among_the_lines(tmp_path):
     assert "Keep 3 of 17 lines" in words(page, "finding")
 
 
-def test_lines_that_only_train_are_not_counted_and_come_last(tmp_path):
+def test_lines_that_only_train_are_not_counted(tmp_path):
     lines = selection(candidate=[0] * 4 + [1] * 16, rank=[np.nan] * 4 + list(range(1, 17)))
     lines.loc[:3, "decision"] = "history"
     page = report(tmp_path, {"selection.tsv": lines})
     assert "Keep 1 of 16 lines" in words(page, "finding")
-    assert words(page, "selection").index("sim-20 discard") < words(page, "selection").index("sim-1 history")
 
 
 def test_the_first_screen_says_why_no_line_is_kept(tmp_path):
-    overall = selection(kept=0, reason="rust", missing_traits=0).drop(columns=["trait", "far"])
-    tables = {"selection.tsv": selection(kept=0), "selection_overall.tsv": overall}
-    text = words(report(tmp_path, tables), "finding")
-    assert "these fail: 20 on rust" in text and "the estimates run from 0.3333 to 6.667" in text
+    tables = {"selection.tsv": selection(kept=0)}
+    assert "the estimates run from 0.3333 to 6.667" in words(report(tmp_path, tables), "finding")
+    page = report(tmp_path, tables | {"selection_overall.tsv": overall(kept=0, reason="rust")})
+    assert "these fail: 20 on rust" in words(page, "finding")
+    assert "these fail: 20 on rust" in (tmp_path / "finding.txt").read_text()
 
 
 @pytest.mark.parametrize(
@@ -140,7 +197,7 @@ def test_the_first_screen_says_why_no_line_is_kept(tmp_path):
     ],
 )
 def test_each_keep_rule_is_put_in_words(trait, said):
-    assert said in describe_keep_rule(msgspec.convert(trait, Trait), grouped=True)
+    assert said in describe_keep_rule("rust", msgspec.convert(trait, Trait), grouped=True)
 
 
 def test_dozens_of_sets_are_summarised(tmp_path):
@@ -150,26 +207,42 @@ def test_dozens_of_sets_are_summarised(tmp_path):
     page = report(tmp_path, {"recommendation.tsv": advice, "selection.tsv": lists}, sets=sets)
     text = words(page, "models")
     assert "beats rrBLUP in 4 of 35 sets" in text and "In 31 sets the data cannot tell" in text
-    assert "10 to 44 of 200 lines" in words(page, "finding") and len(words(page, "finding")) < 800
-
-
-def test_fifty_thousand_candidates_give_a_small_page_with_the_best_of_every_group(tmp_path):
-    lists = pd.concat([selection(25_000, 100, group="early"), selection(25_000, 100, group="late")])
-    page = report(tmp_path, {"selection.tsv": lists})
-    text = words(page, "selection")
-    assert len(page) < 300_000 and "Keep 200 of 50,000 lines" in page
-    assert "first 500 of 50,000 rows" in text and "All are in selection.tsv" in text
-    assert text.count(" early ") == text.count(" late ") == 250
+    assert "10 to 44 of 200 lines" in words(page, "finding") and "set34 200 44 4 sim-1" in words(page, "finding")
+    assert len((tmp_path / "finding.txt").read_text()) < 300
 
 
 def test_reproduction_is_counted_and_further_tables_are_shown(tmp_path):
     verdicts = ["not run"] * 3 + ["agrees"] * 2 + ["differs"]
     rows = {"quantity": "r", "published": [0.5] * 5 + ["SVR first"], "ours": 0.512345, "verdict": verdicts}
+    rows["reason"] = ["Needs a.csv. It had 1 repeat.", "Needs a.csv.", "It is undefined.", "", "", ""]
     tables = {"reproduction.tsv": pd.DataFrame(rows), "reproduction_variants.tsv": pd.DataFrame({"way": ["by class"]})}
     page = report(tmp_path, tables)
     assert "2 agree, 1 differs and 3 were not run" in words(page, "finding")
     assert all(text in words(page, "reproduction") for text in ("SVR first 0.512 differs", "paper's ways", "by class"))
     assert page.index('id="finding"') < page.index('id="reproduction"') < page.index('id="selection"')
+    assert "Why 2 could not be run: Needs a.csv." in words(page, "finding")
+    assert "Keep 5" not in words(page, "finding") and "Keep 5" in words(page, "selection")
+
+
+def test_a_published_study_shows_the_papers_figures_in_its_order_and_names_what_is_missing(tmp_path):
+    numbers = ["S2", "5", "S1", "3"]
+    (tmp_path / "figures").mkdir()
+    for number in numbers:
+        Image.new("RGB", (40, 40)).save(tmp_path / f"figures/figure{number}.png", dpi=(300, 300))
+    rows = pd.DataFrame({"quantity": ["r"], "published": 0.5, "ours": 0.5, "verdict": "agrees", "reason": ""})
+    page = report(
+        tmp_path,
+        {"reproduction.tsv": rows},
+        files=[f"figures/figure{number}.png" for number in numbers],
+        outputs="merrick-2022",
+        traits=("rust", "severity"),
+        left_out={"sets": ["bl-1"]},
+        troubles={"bl-1": {"cause": "bl.RData could not be downloaded", "phenotypes_readable": False}},
+    )
+    assert re.findall('<img alt="Figure (\\w+)', page) == ["3", "5", "S1", "S2"]
+    assert page.rindex("<img alt") < page.index('id="selection"')
+    assert "This run lacks 1 of its 2 sets (bl-1), because bl.RData could not be downloaded." in words(page, "finding")
+    assert re.search("Not made: [^.]*Figure 6[^.]*. This run has no forward validation", words(page, "reproduction"))
 
 
 def test_new_lines_are_reported_apart_for_the_recommended_model(tmp_path):
@@ -189,19 +262,12 @@ def test_the_fits_that_missed_the_samplers_targets_are_counted(tmp_path):
     assert "Fits short of their target 2 rows" in words(page, "sampler")
 
 
-def test_a_rare_warning_is_not_buried_by_a_common_one_or_by_notes(tmp_path):
-    kinds = [("note", "no-markers")] * 600 + [("warning", "near-match")] * 600 + [("warning", "plot-twice")]
-    audit = pd.DataFrame([("", "", level, kind, "x", "Said.", "") for level, kind in kinds], columns=FINDING)
-    text = words(report(tmp_path, {"audit.tsv": audit}), "checks")
-    assert text.index("plot twice") < text.index("no markers")
-
-
 def test_a_narrowed_run_says_what_it_left_out(tmp_path):
     left_out = {"sets": ["north", "south"], "traits": [], "models": ["svr"], "schemes": []}
     page = report(tmp_path, left_out=left_out, configured_repeats=10)
     assert "leaves out 2 sets and 1 model" in words(page, "finding")
-    said = ("north, south", "SVR", "3 repeats where the study configures 10", "figures/schemes.png")
-    assert all(text in words(page, "left-out") for text in said)
+    said = ("north, south", "SVR", "3 repeats where the study configures 10")
+    assert all(text in words(page, "left-out") for text in said) and "figures/schemes.png" in words(page, "files")
 
 
 def test_given_decisions_are_told_from_derived_ones(tmp_path):
@@ -242,7 +308,7 @@ def test_files_left_by_another_run_are_not_shown(tmp_path):
 def field_run(tmp_path_factory):
     """A whole run without markers. One line is named as markup, and one plot is far out."""
     folder = tmp_path_factory.mktemp("field")
-    small_study(folder, names=NAMES, genotypes=None, models=None, traits={"height": {"better": "high"}})
+    small_study(folder, names=HOSTILE, genotypes=None, models=None, traits={"height": {"better": "high"}})
     plots = pd.read_csv(folder / "plots.csv", dtype={"line": str}, keep_default_na=False)
     plots.loc[0, "height"] += 60
     plots.to_csv(folder / "plots.csv", index=False)
@@ -250,19 +316,12 @@ def field_run(tmp_path_factory):
     return folder / "results" / "trial"
 
 
-def column(window, heading):
-    """The heading's button in the first selection list, and the texts below it."""
-    button = window.find_element("xpath", f"//section[@id='selection']//th/button[.='{heading}']")
-    script = """const th = arguments[0].parentNode;
-        return Array.from(th.closest("table").tBodies[0].rows, (row) => row.cells[th.cellIndex].innerText)"""
-    return button, window.execute_script(script, button)
-
-
 def test_a_run_without_markers_reports_its_selection_and_its_trials(field_run):
     page = (field_run / "report.html").read_text(encoding="utf-8")
     kept = read_table(field_run / "selection.tsv")["decision"].eq("keep").sum()
-    said = rf"Keep {kept} of 60 lines Best first.*The rule: the best 15% \(high is better\).*with trials hidden"
+    said = rf"Keep {kept} of 60 lines Best first.*truly among the best 15% for height.*With trials hidden"
     assert re.search(said, words(page, "finding"))
+    assert (field_run / "finding.txt").read_text(encoding="utf-8").splitlines()[1] in words(page, "finding")
     assert re.search("Verdict.*Plots to look up.*<script> 2001 wild, left out", words(page, "field"))
     assert read_table(field_run / "inputs.tsv")["sha256"][0] in page and str(field_run.parents[1]) not in page
 
@@ -276,10 +335,31 @@ def test_the_page_opens_without_an_error_or_a_request(window, field_run):
     assert policy.startswith("default-src 'none'; img-src data:;") and "unsafe" not in policy
 
 
-def test_a_line_named_as_markup_shows_as_text(window, field_run):
+@pytest.mark.parametrize("width", [390, 1280])
+def test_figures_are_their_files_colour_for_colour_and_never_shrink_below_legibility(window, field_run, width):
+    visit(window, field_run / "report.html", width)
+    figures = window.find_elements("tag name", "figure")
+    assert len(figures) > 2
+    for figure in figures:
+        image, link = figure.find_element("tag name", "img"), figure.find_element("link text", "PNG")
+        with Image.open(field_run / link.get_dom_attribute("href")) as file:
+            inches, own = file.width / file.info["dpi"][0], file.convert("RGB").reduce(2)
+        embedded = Image.open(io.BytesIO(base64.b64decode(image.get_attribute("src").partition(",")[2])))
+        assert np.array_equal(embedded.convert("RGB"), own)
+        assert 8 / 72 * image.rect["width"] / inches > 10  # pixels of an 8-point label
+
+
+def test_every_link_leads_somewhere_and_the_workbook_travels_with_the_page(window, field_run, tmp_path):
     visit(window, field_run / "report.html")
-    assert set(NAMES) <= set(column(window, "Line")[1])
-    assert window.execute_script("return document.scripts.length") == 1 and window.title != "run"
+    links = window.execute_script("return Array.from(document.links, (link) => link.getAttribute('href'))")
+    assert {"selection.xlsx", "selection.tsv", "line_by_trial.tsv"} <= set(links)
+    for link in (link for link in links if not link.startswith("data:")):
+        assert window.find_elements("id", link[1:]) if link.startswith("#") else (field_run / link).is_file()
+    visit(window, Path(shutil.copy(field_run / "report.html", tmp_path)))
+    saved = download(
+        window, window.find_element("partial link text", "Open selection.xlsx"), tmp_path / "selection.xlsx"
+    )
+    assert saved == (field_run / "selection.xlsx").read_bytes()
 
 
 def test_a_phone_does_not_scroll_sideways(window, field_run):
@@ -288,14 +368,14 @@ def test_a_phone_does_not_scroll_sideways(window, field_run):
     assert window.execute_script("return document.documentElement.scrollWidth") <= 390
 
 
-def test_numbers_sort_as_numbers_with_na_last_by_mouse_and_by_key(window, tmp_path):
-    report(tmp_path, {"selection.tsv": selection(5, value=[9, np.nan, -20, 1000, 10])})
+def test_a_plain_table_sorts_numbers_as_numbers_with_na_last_by_mouse_and_by_key(window, tmp_path):
+    sizes = pd.DataFrame({"file": list("abcde"), "bytes": [9, np.nan, -20, 1000, 10]})
+    report(tmp_path, {"inputs.tsv": sizes})
     visit(window, tmp_path / "report.html")
-    button, _ = column(window, "Field value")
+    button, rows = (window.find_element("css selector", f"#provenance {part}") for part in ("th.n button", "tbody"))
     button.click()
-    assert column(window, "Field value")[1] == ["−20", "9", "10", "1,000", "NA"]
-    assert column(window, "Line")[1] == ["sim-3", "sim-1", "sim-5", "sim-4", "sim-2"]
+    assert rows.text.split()[1::2] == ["−20", "9", "10", "1,000", "NA"]
     button.send_keys("\n")
-    assert column(window, "Field value")[1] == ["1,000", "10", "9", "−20", "NA"]
+    assert "".join(rows.text.split()[::2]) == "deacb"
     assert button.find_element("xpath", "..").get_attribute("aria-sort") == "descending"
     assert window.get_log("browser") == []

@@ -23,7 +23,9 @@ def tables(trials, findings=(), traits=("rust",), groups=1):
     values = plots[["set", "trait", "line"]].drop_duplicates()
     audit = [("all", trait, "note", finding, subject, "", "") for trait, finding, subject in findings]
     return trial_tables(plots, rng, groups) | {
-        "line_values.tsv": values.assign(plots=len(trials), stability=np.arange(len(values)) / 10, at_floor=0),
+        "line_values.tsv": values.assign(
+            trials=len(trials), plots=len(trials), stability=np.arange(len(values)) / 10, at_floor=0
+        ),
         "audit.tsv": pd.DataFrame(audit, columns=FINDING),
     }
 

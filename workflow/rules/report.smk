@@ -2,7 +2,7 @@ report: "../report/workflow.rst"
 
 
 rule write_report:
-    """One page that opens offline: the finding, then the evidence."""
+    """One page that opens offline: the finding, then the evidence. Also the finding alone, for the terminal."""
     input:
         results=lambda w: plan[w].results,
         present=PRESENT,
@@ -15,6 +15,7 @@ rule write_report:
             subcategory="Report",
             labels={"title": "The finding and its evidence"},
         ),
+        finding="results/{study}/finding.txt",
     log:
         f"{LOGS}/write_report.log",
     conda:

@@ -40,7 +40,7 @@ SETTINGS: dict[str, Callable[[StudyPlan, Any], object]] = {
     "compare_models": lambda plan, job: {},
     "render_output": lambda plan, job: {"output": plan.output(job)},
     "reproduce_paper": lambda plan, job: {"files": files_by_set(plan)},
-    "write_report": lambda plan, job: {"templates": digest(*LIBRARY.glob("report/templates/*"))},
+    "write_report": lambda plan, job: {"templates": digest(*LIBRARY.glob("report/templates/**/*.*"))},
 }
 # These also get the whole study as chosen.
 WITH_STUDY = {"combine_traits", "compare_models", "render_output", "reproduce_paper", "score_lists", "write_report"}

@@ -70,7 +70,7 @@ def _whole_plans(config: Config) -> list[StudyPlan]:
 def _given(plan: StudyPlan) -> set[str]:
     """The results, the saved models and the tables' pieces."""
     names = [f"models/{own['file']}" for kind in plan.saved_models.values() for own in kind]
-    names += ["report.html", *(["structure.tsv"] if plan.panels else [])]
+    names += ["report.html", "finding.txt", *(["structure.tsv"] if plan.panels else [])]
     pieces = [piece for table in plan.tables for piece in plan.parts(table, lambda: defaultdict(lambda: 1))]
     return {*plan.results, *pieces, *(f"{plan.folder}/{name}" for name in names)}
 

@@ -1,4 +1,4 @@
-"""How far to trust the results: data checks, the sampler, what was left out, and provenance."""
+"""The end of the page: the sampler, what was left out, the files, and provenance."""
 
 import platform
 import tomllib
@@ -12,33 +12,14 @@ import pandas as pd
 import yaml
 
 from threshline.config.traits import Trait
-from threshline.report.catalogue import MARKERS
-from threshline.report.conclusions import repeats_changed
-from threshline.report.elements import Element, Listing, Text, series, table
+from threshline.report.cautions import repeats_changed
+from threshline.report.elements import Element, Links, Listing, Text, series, table
 from threshline.report.labels import SCHEME_LABELS, count, label, significant
 from threshline.report.run_results import FIT, SAMPLER, RunResults
-from threshline.report.sections import outputs
 
 PACKAGES = ["threshline", "snakemake", "numpy", "scipy", "pandas", "numba", "scikit-learn", "statsmodels"]
 PACKAGES += ["xgboost", "xgboost-cpu", "matplotlib"]
 _SAMPLER_HEADINGS = {"rhat": "R-hat", "ess": "effective_sample_size", "mc_error": "Monte Carlo error"}
-
-
-def checks(run: RunResults) -> list[Element]:
-    """The audit's warnings and notes, and the marker filters."""
-    audit, elements = run["audit.tsv"], list[Element]()
-    # The first of every kind comes before the second of any, so that a shortened table lacks no kind.
-    audit = audit.iloc[audit.groupby("finding").cumcount().argsort(kind="stable")]
-    warning = audit["level"] == "warning"
-    audit = run.without_constant_labels(
-        audit.drop(columns="level").assign(finding=audit["finding"].str.replace("-", " "))
-    )
-    elements += table("Warnings", audit[warning], "audit.tsv") or [Text("The checks gave no warning.")]
-    elements += table("Notes", audit[~warning], "audit.tsv", collapsed=True)
-    if len(filters := run["marker_filters.tsv"]):
-        filters = filters.drop(columns=["source"] if filters["source"].nunique() == 1 else [])
-        elements += table("Marker filters", filters, "marker_filters.tsv", "Markers removed at each step, in order.")
-    return elements + outputs(run, MARKERS)
 
 
 def diagnostics(run: RunResults) -> list[Element]:
@@ -92,13 +73,22 @@ def left_out(run: RunResults) -> list[Element]:
         if names
     ]
     lines += filter(None, [repeats_changed(run)])
-    elements: list[Element] = [Text(line, warning=True) for line in lines]
+    return [Text(line, warning=True) for line in lines]
+
+
+def files(run: RunResults) -> list[Element]:
+    """Links to the tables, and why some figures are not among the results."""
     reasons = defaultdict(list)
     for path, reason in run.omitted.items():
         reasons[reason].append(path)
     rows = pd.DataFrame([(why, ", ".join(paths)) for why, paths in reasons.items()], columns=["reason", "not_made"])
-    whole = Text("Every set, trait, model and scheme that the study configures was run.")
-    return (elements or [whole]) + table("Figures and tables that this run cannot make", rows, "")
+    return [
+        Text("These lie beside the page, so their links work only in the study's folder."),
+        Links(
+            sorted((name for name in run.files if name not in run.outputs), key=lambda name: "selection" not in name)
+        ),
+        *table("Figures and tables that this run cannot make", rows, "", collapsed=True),
+    ]
 
 
 def provenance(run: RunResults) -> list[Element]:

@@ -102,16 +102,16 @@ def list_outputs(
         for suffix, options in by_suffix.items():
             subject = [" and ".join(options.traits), options.trait, options.set if len(study.sets) > 1 else ""]
             parts = kind.title.format(**words), ", ".join(filter(None, subject))
-            title = _number(stem) + ": ".join(filter(None, parts))
+            title = ". ".join(filter(None, [paper_number(stem), ": ".join(filter(None, parts))]))
             caption = f"{SIMULATED}. {kind.caption}" if study.simulated else kind.caption
             options = replace(options, scheme=entry.scheme, metric=entry.metric)
             yield stem + suffix + extension, Output(entry.kind, title, caption, kind.category, kind.inputs, options)
 
 
-def _number(stem: str) -> str:
-    """`Figure S3. ` for figures/figureS3; empty for a path without a number."""
-    numbered = re.search(r"/(figure|table)(S?\d+)\b", stem)
-    return f"{numbered[1].title()} {numbered[2]}. " if numbered else ""
+def paper_number(path: str) -> str:
+    """`Figure S3` for figures/figureS3; empty for a path without a number."""
+    numbered = re.search(r"/(figure|table)(S?\d+)\b", path)
+    return f"{numbered[1].title()} {numbered[2]}" if numbered else ""
 
 
 def _options_for_each(study: ChosenStudy, kind: Kind) -> dict[str, Options]:

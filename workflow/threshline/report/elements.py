@@ -3,7 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,24 +12,25 @@ import pandas as pd
 from PIL import Image
 
 from threshline.data.wording import abridged
-from threshline.report.labels import METRIC_LABELS, SCHEME_LABELS, label
+from threshline.report.labels import METRIC_LABELS, SCHEME_LABELS, chance_text, count, label
+from threshline.selection.wording import heading
 
 MOST_ROWS = 500
 MOST_NAMES = 8  # in a sentence
-PIXELS_PER_INCH = 120  # as a figure is shown
+PIXELS_PER_INCH = 125  # as a figure is shown
+ONE_COLUMN = 4  # inches: a figure up to this width may shrink to a phone's, and stays legible
 
 Format = Callable[[float], str]
 
 _HEADINGS = METRIC_LABELS | {
-    "se": "Standard error",
     "sd": "SD",
     "rmse": "RMSE",
     "score_r": "Ranking r",
     "p": "p",
     "row": "Row of the file",
     "sha256": "SHA-256",
-    "p_keep": "Chance to meet the rule",
-    "p_every": "Chance to meet the whole rule",
+    "reason": "Reason",
+    "value": "Value",
     "gain_se": "Standard error of the gain",
     "met_it_there": "Met the rule in hidden plots",
     "promised_r": "Promised r",
@@ -79,6 +80,7 @@ class Table:
     total: int
     file: str  # that has every row
     collapsed: bool
+    extent: str  # beside its title
 
     @property
     def wordy(self) -> bool:
@@ -96,6 +98,7 @@ class Picture:
     width: int
     height: int
     file: str
+    wide: bool  # it scrolls where it does not fit, since it would be illegible if it shrank
 
     @property
     def pdf(self) -> str:
@@ -113,13 +116,56 @@ class Listing:
 
 @dataclass(frozen=True)
 class Collapsed:
-    """Several tables under one collapsed title."""
+    """Several elements under one collapsed title."""
 
     title: str
     elements: "list[Element]"
 
 
-Element = Heading | Text | Table | Picture | Listing | Collapsed
+@dataclass(frozen=True)
+class Statement:
+    """One conclusion: a headline and three sentences, which the terminal also shows, and what the page adds."""
+
+    subject: str  # empty if it is the only one
+    headline: str
+    first: str
+    second: str
+    third: str
+    tables: "list[Element]" = field(default_factory=list)  # on the page, in place of the third sentence
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def three_lines(self) -> tuple[str, str, str]:
+        return f"{self.headline}. {self.first}", self.second, self.third
+
+
+class KeptLines(NamedTuple):
+    """One list as it is printed, and shown where scripts do not run."""
+
+    title: str
+    headings: list[tuple[str, bool]]  # and whether the column holds numbers
+    rows: list[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class LineTable:
+    """Every line of every list, packed for templates/lines.js."""
+
+    titles: list[str]
+    lists: str
+    trials: str
+    kept: list[KeptLines]
+    grouped: bool
+
+
+@dataclass(frozen=True)
+class Links:
+    """Files beside the page."""
+
+    files: list[str]
+
+
+Element = Heading | Text | Table | Picture | Listing | Collapsed | Statement | LineTable | Links
 
 
 def table(
@@ -131,6 +177,7 @@ def table(
     formats: Mapping[str, Format] | None = None,
     most: int = MOST_ROWS,
     collapsed: bool = False,
+    extent: str = "",
 ) -> list[Element]:
     """The first rows, without the columns that are empty; nothing if there are no rows."""
     if rows.empty:
@@ -139,10 +186,11 @@ def table(
     names = [name for name in shown if (shown[name].notna() & shown[name].ne("")).any()]
     columns = [_cells(name, shown[name], (_FORMATS | dict(formats or {})).get(name)) for name in names]
     headings = [
-        (_HEADINGS.get(name) or name[:1].upper() + name[1:].replace("_", " "), any(c.style == "n" for c in cells))
+        (_HEADINGS.get(name) or (name if ":" in name else heading(name)), any(c.style == "n" for c in cells))
         for name, cells in zip(names, columns, strict=True)
     ]
-    return [Table(title, caption, headings, list(map(list, zip(*columns, strict=True))), len(rows), file, collapsed)]
+    cells = list(map(list, zip(*columns, strict=True)))
+    return [Table(title, caption, headings, cells, len(rows), file, collapsed, extent or count(len(rows), "row"))]
 
 
 def picture(title: str, caption: str, folder: Path, file: str) -> Picture:
@@ -152,7 +200,15 @@ def picture(title: str, caption: str, folder: Path, file: str) -> Picture:
         image = source.convert("RGB").reduce(2)
     packed = io.BytesIO()
     image.save(packed, "WEBP", lossless=True, method=1, quality=20)
-    return Picture(title, caption, base64.b64encode(packed.getvalue()).decode(), width, height, file)
+    return Picture(
+        title,
+        caption,
+        base64.b64encode(packed.getvalue()).decode(),
+        width,
+        height,
+        file,
+        width > ONE_COLUMN * PIXELS_PER_INCH,
+    )
 
 
 def series(names: Iterable[str], most: int = MOST_NAMES, joint: str = "and") -> str:
@@ -163,15 +219,9 @@ def series(names: Iterable[str], most: int = MOST_NAMES, joint: str = "and") -> 
     return f" {joint} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _chance(value: float) -> str:
-    """A probability in percent, which never reads as certain."""
-    return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
-
-
 _FORMATS: dict[str, Format] = {
     "p": lambda value: "<0.001" if value < 0.001 else f"{value:.3f}",
-    "p_keep": _chance,
-    "p_every": _chance,
+    "p_keep": chance_text,
     "overlap": "{:.0%}".format,
 }
 _WORDS: dict[str, Callable[[str], str]] = {

@@ -1,10 +1,14 @@
 """The words by which pages and figures name models, metrics and validation schemes, and write numbers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import accumulate
+
+import numpy as np
 
 from threshline.models.registry import MODELS
 
 SIMULATED = "Simulated data"
+LONG_NAME = 28  # characters of a trait's name
 METRIC_LABELS = {
     "r": "Correlation (r)",
     "rmse": "Root mean squared error",
@@ -46,3 +50,47 @@ def span(values: Collection[float], style: str = ",") -> str:
 def significant(value: float) -> str:
     """To three or four significant digits, for a column whose rows are in different units."""
     return f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z.{3 + (abs(value) >= 1)}g}"
+
+
+def decimals_for(values: Iterable[float], apart: int = 0) -> int:
+    """Enough decimals for two digits of the values' spread, and up to two more to tell the first `apart` apart."""
+    known = np.array([value for value in values if np.isfinite(value)])
+    if not len(known) or not (spread := known.std()) > 1e-9 * np.abs(known).max():
+        return 2
+    least = 1 - int(np.floor(np.log10(spread)))
+    options = [int(np.clip(least + more, 0, 8)) for more in range(3)]
+    return max(options, key=lambda decimals: len(set(known[:apart].round(decimals))))
+
+
+def fixed(value: float, decimals: int) -> str:
+    """`−1,200.50`."""
+    return f"{np.round(value, decimals):z,.{decimals}f}".replace("-", "−")
+
+
+def gain_text(gain: float, decimals: int) -> str:
+    """`0.85 better` or `0.12 worse`, which reads the same whichever end of the trait is good."""
+    if np.isnan(gain):
+        return ""
+    return (
+        "none" if not np.round(gain, decimals) else f"{fixed(abs(gain), decimals)} {'better' if gain > 0 else 'worse'}"
+    )
+
+
+def chance_text(chance: float) -> str:
+    """A probability in whole per cent, which never reads as certain."""
+    percent = round(100 * chance)
+    return {0: "<1%", 100: ">99%"}.get(percent, f"{percent}%")
+
+
+def short_names(traits: Collection[str]) -> dict[str, str]:
+    """Each trait's name in words. A long one loses its last words, as far as the rest tells it from the others."""
+    words = {name: name.replace("_", " ") for name in traits}
+
+    def shortened(name: str) -> str:
+        starts = list(accumulate(words[name].split(" "), "{} {}".format))
+        fitting = max(sum(len(start) <= LONG_NAME for start in starts), 1)
+        others = [own for other, own in words.items() if other != name]
+        unique = (start for start in starts[fitting - 1 :] if not any(own.startswith(start) for own in others))
+        return next(unique, name if words[name] in others else words[name])
+
+    return {name: shortened(name) for name in traits}

@@ -5,74 +5,112 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from threshline.report.elements import Element, Text, series, table
-from threshline.report.labels import count, significant
-from threshline.report.run_results import RunResults
+from threshline.report.approximations import approximations
+from threshline.report.decisions import DecisionList
+from threshline.report.elements import Collapsed, Element, Heading, Text, series, table
+from threshline.report.labels import count
+from threshline.report.run_results import MOST_SETS, RunResults
 from threshline.selection.list_scores import COLUMNS, OVERALL, OWN, pool
 from threshline.selection.overall import INDEX
-from threshline.selection.ranking import KEEP, competing
 
 FILE = "list_validation.tsv"
 MOST_TRAITS = 4  # in a sentence
 HIDDEN = {"trials": "trials", "forward": "a later year", "family": "whole families", "cv": "random lines"}
 # For tested lines and for new ones, the schemes that are most like their use. The first group with a result is quoted.
 QUOTED = {1: [["trials"], ["forward"]], 0: [["forward", "family"], ["cv"], ["trials"]]}
-MOST_OPEN_ROWS = 30
 _GAINS = ["gain", "gain_promised", "gain_se"]
 _SHARES = {  # of the kept lines, by their headings
     "met_it_there": "best_kept",
     "promised": "best_kept_promised",
     "at_random": "best_kept_at_random",
-    "expected_to_meet_it_truly": "good_kept_promised",
+    "expected_to_be_good": "good_kept_promised",
 }
 
 
-def promise(run: RunResults, rows: pd.DataFrame, lists: Mapping[str, pd.DataFrame]) -> str:
-    """What the list's own estimates expect of the lines that `rows` keeps. `lists` are those of its traits."""
-    kept = rows[competing(rows) & (rows["decision"] == KEEP)]
-    text = f"By the list's own chances, about {kept['p_keep'].sum():,.0f} of the {len(kept):,} truly meet the rule."
-    over_mean, over_checks = [], []
-    for name, own in lists.items():
-        if not (trait := run.study.traits[name]).keep_rule.between:
-            merit = trait.sign * own["predicted"]
-            mean = merit[own["line"].isin(kept["line"])].mean()
-            over_mean.append((name + " (low is better)" * (trait.sign < 0), mean - merit[competing(own)].mean()))
-            over_checks.append((name, mean - merit[own["check"] == 1].mean()))
-    if gains := _in_traits([(name, _gain(gain)) for name, gain in over_mean if pd.notna(gain)]):
-        text += f" Their expected gain over the candidates' mean is {gains}"
-        checks = _in_traits([(name, _gain(gain)) for name, gain in over_checks if pd.notna(gain)])
-        text += f"; over the checks', {checks}." if checks else "."
-    return text
+def verdicts(run: RunResults, own: DecisionList) -> Iterator[str]:
+    """For the first screen: whether the promised gain held, for the kept lines with plots and for those without."""
+    rows, kept = _rows(run, [own.set], own.trait), len(own.kept)
+    scored = np.any([own.by_trait[trait].loc[own.kept.index, "phenotyped"] == 1 for trait in own.deciding_traits], 0)
+    for tested, number in ((1, scored.sum()), (0, kept - scored.sum())):
+        if not number:
+            continue
+        parts = [
+            f"with {HIDDEN[scheme]} hidden, {_verdict(found.iloc[0].dropna(), len(own.candidates) * tested)}"
+            for scheme in _quoted(rows, tested)
+            if len(
+                found := rows[(rows["tested"] == tested) & (rows["scheme"] == scheme) & (rows["trait"] == own.trait)]
+            )
+        ]
+        text = "; ".join(parts) or "the gain was not checked on hidden plots"
+        whom = f"for the {number:,} {'with' if tested else 'without'} a field record, " * int(
+            number < kept or not tested
+        )
+        yield f"{(whom + text)[0].upper()}{(whom + text)[1:]}."
 
 
-def checks(run: RunResults, sets: Sequence[str], trait: str | None) -> list[str]:
-    """A paragraph on tested lines and one on new lines, for a trait's own rule or else for the one over all traits."""
+def _verdict(row: pd.Series, candidates: int) -> str:
+    """It names the number of lines where the check had less than half of the `candidates`."""
+    if not row["kept"] > 0 or "gain" not in row:
+        return f"{row['best_kept']:,.0f} of {count(int(row['kept']), 'kept line')} met the rule"
+    short, lines = row["gain_promised"] - row["gain"], row["lines"] / row["folds"]
+    verdict = "the promised gain held" if short <= 2 * row["gain_se"] else "the gain was clearly less than promised"
+    if row["gain"] <= 2 * row["gain_se"]:
+        verdict = "the gain was no more than a random choice could give"
+    return verdict + f" (checked on {lines:,.0f} lines at a time)" * bool(lines < candidates / 2)
+
+
+def _chances(lists: Sequence[DecisionList], sets: Sequence[str], trait: str) -> Iterator[str]:
+    """How sure each kept line of these sets' lists is, and how many good lines go with the discarded."""
+    lists = [own for own in lists if own.set in sets and own.trait == trait and own.has_chances and len(own.kept)]
+    if not lists:
+        return
+    percent = (100 * pd.concat([own.kept["p_keep"] for own in lists])).round()
+    bands = {"80% or more": percent >= 80, "50 to 79%": percent.between(50, 79), "under 50%": percent < 50}
+    parts = [f"{band} for {within.sum():,}" for band, within in bands.items() if within.any()]
+    lost = sum(own.good_lost[len(own.kept)] for own in lists)
+    discarded = sum(len(own.candidates) for own in lists) - len(percent)
+    yield (
+        f"The chance of being good is {series(parts)} of the {count(len(percent), 'kept line')}. The {discarded:,} "
+        f"discarded are expected to hold {count(lost, 'good line')}."
+    )
+
+
+def _rows(run: RunResults, sets: Sequence[str], trait: str) -> pd.DataFrame:
+    """Those of a trait's own rule, or without a `trait` those of the rule over all."""
     rows = run[FILE].reindex(columns=COLUMNS)
     of_rule = rows["rule"].eq(OWN) & rows["trait"].eq(trait) if trait else rows["rule"].eq(OVERALL)
-    rows = rows[rows["set"].isin(sets) & of_rule]
-    if said := [" ".join(found) for tested in QUOTED if (found := list(_of_lines(rows, tested, trait or "")))]:
+    return rows[rows["set"].isin(sets) & of_rule]
+
+
+def _quoted(rows: pd.DataFrame, tested: int) -> list[str]:
+    present = set(rows.loc[rows["tested"] == tested, "scheme"])
+    return next((own for group in QUOTED[tested] if (own := [name for name in group if name in present])), [])
+
+
+def _outcomes(run: RunResults, sets: Sequence[str], trait: str) -> list[str]:
+    """A paragraph on tested lines and one on new lines, for a trait's own rule or else for the one over all traits."""
+    rows = _rows(run, sets, trait)
+    if said := [" ".join(found) for tested in QUOTED if (found := list(_of_lines(run, rows, tested, trait)))]:
         return said
     if FILE not in run.files:
         return ["This run did not validate the list."]
-    why = f"too few lines have informative trials to hide{' for every trait' * (trait is None)}"
-    others = run[FILE].loc[run[FILE]["set"].isin(sets), "trait"].unique() if trait is None else []
-    instead = f" What could be checked, for {series(others, MOST_TRAITS)}, stands further down." * bool(len(others))
+    why = f"too few lines have informative trials to hide{' for every trait' * (not trait)}"
+    others = run[FILE].loc[run[FILE]["set"].isin(sets), "trait"].replace(run.names).unique() if not trait else []
+    instead = f" What could be checked, for {series(others, MOST_TRAITS)}, is in the tables below." * bool(len(others))
     return [f"The list could not be validated: {why}.{instead}"]
 
 
-def _of_lines(rows: pd.DataFrame, tested: int, main: str) -> Iterator[str]:
+def _of_lines(run: RunResults, rows: pd.DataFrame, tested: int, main: str) -> Iterator[str]:
     """`main` is the trait of the row that has the counts."""
-    rows = rows[rows["tested"] == tested]
-    present = set(rows["scheme"])
-    schemes = next((own for group in QUOTED[tested] if (own := [name for name in group if name in present])), [])
+    rows, schemes = rows[rows["tested"] == tested], _quoted(rows, tested)
     if schemes:
         yield "Tested lines:" if tested else "New lines:"
     for place, scheme in enumerate(schemes):
         pooled = {str(name): pool(own) for name, own in rows[rows["scheme"] == scheme].groupby("trait", sort=False)}
-        yield f"{'With' if place else 'with'} {HIDDEN[scheme]} hidden, {_outcome(pooled, main)}"
+        yield f"{'With' if place else 'with'} {HIDDEN[scheme]} hidden, {_outcome(run, pooled, main)}"
 
 
-def _outcome(by_trait: Mapping[str, Mapping[str, float]], main: str) -> str:
+def _outcome(run: RunResults, by_trait: Mapping[str, Mapping[str, float]], main: str) -> str:
     row = by_trait[main]
     if not row["kept"] > 0:
         return f"the rule kept none of {count(int(row['lines']), 'line')}."
@@ -82,7 +120,7 @@ def _outcome(by_trait: Mapping[str, Mapping[str, float]], main: str) -> str:
         "at random)."
     )
     gains = [
-        (name, f"{_gain(own['gain'])} ({_gain(own['gain_promised'])} promised)")
+        (run.names[name], f"{_gain(own['gain'])} ({_gain(own['gain_promised'])} promised)")
         for name, own in by_trait.items()
         if name and "gain" in own
     ]
@@ -103,29 +141,43 @@ def _in_traits(gains: list[tuple[str, str]]) -> str:
 
 
 def section(run: RunResults) -> list[Element]:
-    """Every scheme's result for the rule over all traits, then for each trait's own."""
+    """What came of the lists' promises in words, then every scheme's result in tables."""
+    lists = [own for own in run.decisions if own.decides]
+    subjects = [(run.title(own), [own.set], own.trait) for own in lists]
+    if len(lists) > MOST_SETS:
+        sets = [own.set for own in lists]
+        subjects = [
+            (run.names.get(trait, "All sets"), sets, trait) for trait in dict.fromkeys(own.trait for own in lists)
+        ]
+    elements: list[Element] = []
+    for title, sets, trait in subjects:
+        elements += [Heading(title)] * bool(title) + [
+            *map(Text, [*_chances(lists, sets, trait), *_outcomes(run, sets, trait)])
+        ]
+    elements += map(Text, approximations(run))
     if (rows := run[FILE]).empty:
-        return []
+        return elements
     rows = rows.sort_values("tested", ascending=False, kind="stable")
     overall, own = rows[rows["rule"] == OVERALL], rows[rows["rule"] == OWN]
     return [
-        *map(Text, _method(run)),
-        *_tables(run, overall, "by the rule over all traits", collapsed=False),
-        *_tables(run, own, "by each trait's own rule", collapsed=len(overall) > 0),
+        *elements,
+        Collapsed("How the list was checked", [*map(Text, _method(run))]),
+        *_tables(run, overall, "by the rule over all traits"),
+        *_tables(run, own, "by each trait's own rule"),
     ]
 
 
-def _tables(run: RunResults, rows: pd.DataFrame, rule: str, collapsed: bool) -> list[Element]:
+def _tables(run: RunResults, rows: pd.DataFrame, rule: str) -> list[Element]:
     lines = np.where(rows["tested"] == 1, "tested", "new")
     labels = run.without_constant_labels(rows[["set", "trait"]].assign(lines=lines, hidden=rows["scheme"].map(HIDDEN)))
     shares = {name: rows[column] / rows["kept"].where(rows["kept"] > 0) for name, column in _SHARES.items()}
     counts = labels.assign(scored=rows["lines"], kept=rows["kept"], **shares)[rows["best"].notna()]
     gains = labels.replace({"trait": {"": INDEX}}).join(rows[[*_GAINS, "r"]]).dropna(subset=["gain", "r"], how="all")
-    formats = dict.fromkeys(_SHARES, "{:.0%}".format) | dict.fromkeys(_GAINS, significant) | {"r": "{:z.2f}".format}
+    formats = dict.fromkeys(_SHARES, "{:.0%}".format) | dict.fromkeys(_GAINS, _gain) | {"r": "{:z.2f}".format}
     return [
         element
         for title, own in ((f"Good lines kept {rule}", counts), (f"Gains {rule}", gains))
-        for element in table(title, own, FILE, formats=formats, collapsed=collapsed or len(own) > MOST_OPEN_ROWS)
+        for element in table(title, own, FILE, formats=formats, collapsed=True)
     ]
 
 
@@ -138,7 +190,7 @@ def _method(run: RunResults) -> list[str]:
         how,
         "No trial shows which lines are truly best. A kept line counts as having met the rule if its hidden plots "
         "meet it, and since those are noisy too, even a perfect list would stay below 100%. The promise beside that "
-        "share allows for the noise. Where the two agree, trust the share that is expected to meet the rule truly.",
+        "share allows for the noise. Where the two agree, trust the share that is expected to be good.",
         "A gain is how much better the kept lines were than the mean of those scored, in the trait's units. It is "
         "not biased by that noise. A line counts once in each fold that scores it.",
     ]

@@ -7,8 +7,8 @@ from threshline.compare.models_and_metrics import BASELINE, DECISION_METRICS, co
 from threshline.report.catalogue import DECISIONS, MODEL_COMPARISON
 from threshline.report.elements import Element, Heading, Text, series, table
 from threshline.report.labels import count, label, span
+from threshline.report.outputs import outputs
 from threshline.report.run_results import FIT, MOST_SETS, RunResults
-from threshline.report.sections import outputs
 
 MOST_PARAGRAPHS = 6  # one for each set and trait; the table has the rest
 
@@ -34,7 +34,7 @@ def _findings(run: RunResults) -> list[str]:
     found = []
     for trait, own in _with_auc(run, recommended).groupby("trait", sort=False):
         if len(own) > MOST_SETS:
-            found.append(f"{trait}: {_many_sets(run, own)} {_on_untested_lines(run, own)}")
+            found.append(f"{run.names[str(trait)]}: {_many_sets(run, own)} {_on_untested_lines(run, own)}")
         else:
             found += [
                 f"{run.subject(row['set'], str(trait))}: {_choice(run, row)} {_on_untested_lines(run, own.loc[[key]])}"

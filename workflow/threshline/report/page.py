@@ -3,57 +3,93 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
+from threshline.config.choices import missing_text
 from threshline.data.files import PathLike, write_text
-from threshline.report import appendices, conclusions, list_checks, marker_models, sections, trials
+from threshline.report import appendices, data_checks, finding, lines, list_checks, marker_models, reproduction, trials
+from threshline.report.cautions import cautions
 from threshline.report.elements import Element
 from threshline.report.labels import count
 from threshline.report.run_results import RunResults
 
 TEMPLATES = Path(__file__).with_name("templates")
+STYLES = ["tabulator/tabulator.min.css", "page.css", "lines.css"]
+SCRIPTS = ["tabulator/tabulator.min.js", "sort.js", "lines.js"]
+WORKBOOK = "selection.xlsx"
+LARGEST_WORKBOOK = 5_000_000  # bytes, that travels inside the page
+# In the order of a breeder's questions.
 SECTIONS: dict[str, tuple[str, Callable[[RunResults], list[Element]]]] = {
-    "reproduction": ("Reproduction", sections.reproduction),
-    "selection": ("Lines to keep", sections.selection),
-    "validation": ("How sure the list is", list_checks.section),
-    "field": ("Field trials", trials.field_trials),
-    "models": ("Marker models for untested lines", marker_models.section),
-    "checks": ("Data checks", appendices.checks),
+    "reproduction": ("Reproduction", reproduction.section),
+    "selection": ("Which lines", lines.section),
+    "validation": ("How sure", list_checks.section),
+    "field": ("Which trials and plots to distrust", trials.field_trials),
+    "checks": ("Data checks", data_checks.section),
+    "models": ("Which marker model", marker_models.section),
     "sampler": ("Diagnostics", appendices.diagnostics),
     "left-out": ("Left out", appendices.left_out),
+    "files": ("Files", appendices.files),
     "provenance": ("Provenance", appendices.provenance),
 }
 
 
 def write_report(run: RunResults, path: PathLike) -> None:
-    """Write the page: the conclusions, then each section that has anything to show."""
-    study = run.study
+    """Write the page: the finding, then each section that has anything to show."""
+    study, without_folders = run.study, _without_folders(run["inputs.tsv"]["file"].tolist())
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=_without_folders(run["inputs.tsv"]["file"].tolist()),
+        finalize=without_folders,
     )
-    style, script = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("page.css", "sort.js"))
-    sizes = {"set": len(study.sets), "trait": len(study.traits), "model": len(study.models)}
-    extent = [count(size, noun) for noun, size in sizes.items() if size]
+    environment.filters["linked"] = lambda text: _linked(str(without_folders(text)), run.files)
+    style, script = _joined(STYLES), _joined(SCRIPTS)
+    sizes = {"set": len(study.sets), "trait": len(study.traits)}
     page = environment.get_template("page.html").render(
         study=study,
-        extent=extent,
-        statements=conclusions.statements(run),
-        cautions=conclusions.cautions(run),
+        extent=[count(size, noun) for noun, size in sizes.items() if size > 1],
+        missing=missing_text(study),
+        statements=finding.opening(run),
+        cautions=list(cautions(run)),
         sections=[(name, title, elements) for name, (title, make) in SECTIONS.items() if (elements := make(run))],
+        workbook=_workbook(run),
+        licence=(TEMPLATES / "tabulator" / "LICENSE").read_text(encoding="utf-8"),
         style=style,
         script=script,
         style_hash=_hash(style),
         script_hash=_hash(script),
     )
     write_text(page, path)
+
+
+def _joined(names: Sequence[str]) -> Markup:
+    """These styles or scripts, without their pointers to source maps that are not there."""
+    text = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
+    return Markup(re.sub(r"(?m)^/[/*]# sourceMappingURL=.*$", "", text))
+
+
+def _workbook(run: RunResults) -> Markup:
+    """The workbook's address: the workbook itself if it is small enough, so that it is mailed with the page."""
+    if WORKBOOK not in run.files:
+        return Markup()
+    if (run.folder / WORKBOOK).stat().st_size > LARGEST_WORKBOOK:
+        return Markup(WORKBOOK)
+    content = base64.b64encode((run.folder / WORKBOOK).read_bytes()).decode()
+    return Markup(f"data:application/vnd.openxmlformats-officedocument.spreadsheetml.sheet;base64,{content}")
+
+
+def _linked(text: str, files: Sequence[str]) -> Markup:
+    """The text, escaped, with a link on each of the run's files that it names."""
+    parts = re.split(r"(?<![\w./-])([\w./+-]+\.(?:tsv\.gz|tsv|xlsx|png))\b", text)
+    link = Markup('<a href="{}">{}</a>')
+    return Markup().join(link.format(quote(part), part) if part in files else part for part in parts)
 
 
 def _hash(text: str) -> str:

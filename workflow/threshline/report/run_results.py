@@ -10,12 +10,16 @@ from threshline.config.choices import ChosenStudy
 from threshline.data.files import PathLike
 from threshline.data.tables import TEXT_COLUMNS, read_table
 from threshline.report.catalogue import Output
+from threshline.report.decisions import DecisionList
+from threshline.report.labels import short_names
+from threshline.selection.line_facts import overall_with_facts, with_facts
 
 MOST_SETS = 3  # that are put in words one by one; more are summarised
 SUBJECT = ["set", "trait"]
 FIT = ["scheme", "set", "training_set", "trait", "model", "repeat", "fold"]
 SAMPLER = ["rhat", "ess", "mc_error", "iterations", "on_target"]
 OUTLIER_COLUMNS = ["set", "trait", "line", "environment", "value", "expected", "outlier", "file", "row"]
+OBSERVED = [*SUBJECT, "line", "environment", "value", "plots"]
 
 
 class RunResults:
@@ -32,6 +36,7 @@ class RunResults:
         self.study, self.folder, self.files = study, Path(folder), list(files)
         self.outputs = {path: output for path, output in outputs.items() if path in self.files}
         self.omitted = omitted  # the layout's other outputs, each with the reason
+        self.names = short_names(study.traits)  # of the traits, as they are shown
         self._tables: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:
@@ -49,15 +54,24 @@ class RunResults:
         return rows
 
     def without_constant_labels(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The rows without the columns set, trait and training_set, where these could say only one thing."""
+        """The rows without the columns set, trait and training_set, where these could say only one thing.
+
+        Traits get their names for readers.
+        """
         single = [name for name, own in (("set", self.study.sets), ("trait", self.study.traits)) if len(own) == 1]
         if "training_set" in rows and rows["training_set"].eq(rows["set"]).all():
             single.append("training_set")
-        return rows.drop(columns=single, errors="ignore")
+        return rows.drop(columns=single, errors="ignore").replace({"trait": self.names})
 
     def subject(self, name: str, trait: str) -> str:
         """A trait's name, with its set if the run has several."""
-        return f"{trait} in the set {name}" if len(self.study.sets) > 1 else trait
+        return self.names.get(trait, trait) + f" in the set {name}" * (len(self.study.sets) > 1)
+
+    def title(self, decisions: DecisionList) -> str:
+        """What tells a list from the run's others: its set, its trait or both."""
+        parts = [decisions.set] * (len({own.set for own in self.decisions}) > 1)
+        parts += [self.names[decisions.trait]] if len({own.trait for own in self.decisions}) > 1 else []
+        return ", ".join(parts)
 
     def for_subject(self, name: str, trait: str) -> str:
         """` for yield`, to end a clause; empty if the run has one set and one trait."""
@@ -75,12 +89,48 @@ class RunResults:
         plots = read_table(self.folder / "plots.tsv.gz", OUTLIER_COLUMNS)
         return plots[plots["outlier"] != ""]
 
+    def observed(self, name: str, trait: str) -> pd.DataFrame:
+        """Each line's value in each trial that grew it: adjusted, or its plain mean if the field model gives none."""
+        return self._observed.get((name, trait), pd.DataFrame(columns=OBSERVED))
+
+    @cached_property
+    def _observed(self) -> dict[tuple[str, str], pd.DataFrame]:
+        if "line_by_trial.tsv" in self.files:
+            rows = read_table(self.folder / "line_by_trial.tsv", OBSERVED).query("plots > 0")
+        elif "plots.tsv.gz" in self.files:
+            plots = read_table(self.folder / "plots.tsv.gz", OBSERVED[:-1])
+            rows = plots.groupby(OBSERVED[:4], as_index=False)["value"].agg(value="mean", plots="size")
+        else:
+            return {}
+        return dict(iter(rows.groupby(SUBJECT)))
+
+    @cached_property
+    def selection(self) -> pd.DataFrame:
+        """selection.tsv, with what the workbook also shows of each line."""
+        rows = self["selection.tsv"]
+        return with_facts(rows, self["line_values.tsv"], self["lines.tsv"]) if len(rows) else rows
+
     @cached_property
     def lists(self) -> dict[tuple[str, str], pd.DataFrame]:
         """The selection list of each set and trait, those from markers first."""
-        rows = self["selection.tsv"]
-        lists = dict(iter(rows.groupby(["set", "trait"], sort=False))) if len(rows) else {}
+        lists = dict(iter(self.selection.groupby(SUBJECT, sort=False))) if len(self.selection) else {}
         return dict(sorted(lists.items(), key=lambda item: not item[1]["genotyped"].any()))
+
+    @cached_property
+    def decisions(self) -> list[DecisionList]:
+        """Each set's list over all traits; or else one for each trait that decides; or else one that shows them."""
+        overall, found = self["selection_overall.tsv"], []
+        overall = overall_with_facts(overall, self.selection) if len(overall) else overall
+        for name in dict.fromkeys(name for name, _ in self.lists):
+            lists = {trait: rows for (own, trait), rows in self.lists.items() if own == name}
+            traits = [trait for trait in lists if self.study.traits[trait].select]
+            deciding = {trait: lists[trait] for trait in traits}
+            if len(overall):
+                deciding = {"": overall[overall["set"] == name]}
+            elif not deciding:
+                deciding = {next(iter(lists)): pd.concat(lists.values()).drop_duplicates("line")}
+            found += [DecisionList.of(self.study, name, trait, rows, lists) for trait, rows in deciding.items()]
+        return found
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:

@@ -15,8 +15,8 @@ _RECOMMENDED = ("predictions.tsv.gz", "recommendation.tsv")
 KINDS = {
     "scheme_grid": Kind(
         "grids", MODEL_COMPARISON, ("summary.tsv",), "Accuracy under each way of holding lines out",
-        "Correlation of the ranking score with the field value; the best of each row is bold. Trust the row that is "
-        "most like your use: new lines of known families, new families, or a new year.",
+        "Correlation of the ranking score with the field value; darker is better, and each row's best is bold. Trust "
+        "the row that is most like your use: new lines of known families, new families, or a new year.",
         ("models", "schemes"), "trait",
     ),
     "accuracy_table": Kind(

@@ -60,7 +60,8 @@ def _uninformative_trials(run: RunResults) -> Iterator[str]:
 def _wild_plots(run: RunResults) -> Iterator[str]:
     plots = run.outliers[run.outliers["outlier"] == "wild"]
     places = [
-        f"{plot.line}{run.for_subject(str(plot.set), str(plot.trait))} ({plot.file}, row {plot.row})"
+        f"{plot.line}{f' in {plot.environment}' * bool(plot.environment)}"
+        f"{run.for_subject(str(plot.set), str(plot.trait))} ({plot.file}, row {plot.row})"
         for plot in plots.drop_duplicates(["trait", "file", "row"]).itertuples()
     ]
     noun = "wild plot"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from threshline.report.catalogue import FIELD_TRIALS, Output
-from threshline.report.elements import Element, Format, Heading, Text, table
+from threshline.report.elements import Collapsed, Element, Format, Heading, Text, table
 from threshline.report.labels import significant
+from threshline.report.outputs import MOST_OF_A_KIND, outputs
 from threshline.report.run_results import SUBJECT, RunResults
-from threshline.report.sections import MOST_OF_A_KIND, outputs
 from threshline.report.trial_cautions import name_groups
 from threshline.selection.ranking import KEEP, competing
 
@@ -42,7 +42,9 @@ def _trait_by_trait(run: RunResults) -> list[Element]:
     """A part for each of the first traits, and one without figures for the rest."""
     traits, elements = list(run.study.traits), list[Element]()
     for trait in traits[:MOST_OF_A_KIND]:
-        elements += [Heading(trait)] * (len(traits) > 1) + _tables(run, [trait]) + _figures(run, trait)
+        elements += [Heading(run.names[trait])] * (len(traits) > 1) + _tables(run, [trait])
+        figures = _figures(run, trait)
+        elements += [Collapsed("Figures of the trials and fields", figures)] if figures and len(traits) > 1 else figures
     if rest := traits[MOST_OF_A_KIND:]:
         beside = Text("Their figures are beside this page, in the folder figures.")
         elements += [Heading("The other traits"), *_tables(run, rest), beside]
@@ -72,7 +74,7 @@ def _of(rows: pd.DataFrame, traits: Sequence[str]) -> pd.DataFrame:
 def _shown(run: RunResults, rows: pd.DataFrame, traits: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:
     """These columns, behind the set and the trait where there are several."""
     labels = ["set"] * (len(run.study.sets) > 1) + ["trait"] * (len(traits) > 1)
-    return rows.assign(trial=rows.get("environment"))[[*labels, *columns]]
+    return rows.assign(trial=rows.get("environment"), trait=rows["trait"].map(run.names))[[*labels, *columns]]
 
 
 def _in_units(traits: Sequence[str], *columns: str) -> dict[str, Format]:
@@ -155,6 +157,7 @@ def _stability(run: RunResults, traits: Sequence[str]) -> list[Element]:
         "Stability is how far a line's results stray, from trial to trial, from what is expected of it: a standard "
         "deviation in the trait's units, so lower is steadier. It needs two trials, and from few it is a rough guide.",
         formats=_in_units(traits, "stability", "predicted"),
+        collapsed=True,
     )
 
 

@@ -1,5 +1,7 @@
 """The lists in words: the names of their quantities, a rule of selection, and why no line meets one."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from threshline.config.study import Study
@@ -35,18 +37,37 @@ def trait_rule(trait: Trait, within: str = "") -> str:
     return f"{_share_or_checks(rule, within)} ({trait.better} is better)"
 
 
-def overall_rule(study: Study, within: str = "") -> str:
-    """The rule over several traits, in sentences."""
-    limits = "; ".join(f"{name}, {trait_rule(study.traits[name], within)}" for name in study.limit_traits)
+def overall_rule(study: Study, within: str = "", names: Mapping[str, str] | None = None) -> str:
+    """The rule over several traits, in sentences. `names` are those to show for the traits."""
+    names = names or {name: name for name in study.traits}
+    limits = "; ".join(f"{names[name]}, {trait_rule(study.traits[name], within)}" for name in study.limit_traits)
     sentences = [f"A line must meet every limit: {limits}."] if limits else []
-    if keep := study.selection.keep or (DEFAULT_KEEP if study.index_weights else None):
+    if keep := _keep_on_index(study):
         word = "price" if study.selection.prices else "weight"
-        parts = [f"{name} ({word} {weight:g})" for name, weight in study.index_weights.items()] or ["these traits"]
+        parts = [f"{names[name]} ({word} {weight:g})" for name, weight in study.index_weights.items()]
         among = "Among those that do, the" if limits else "The"
-        sentences.append(f"{among} rule is {_share_or_checks(keep, within)} on an index of {', '.join(parts)}.")
-    if shown := [name for name, trait in study.traits.items() if not trait.select]:
+        index = ", ".join(parts) or "these traits"
+        sentences.append(f"{among} rule is {_share_or_checks(keep, within)} on an index of {index}.")
+    if shown := [names[name] for name, trait in study.traits.items() if not trait.select]:
         sentences.append(f"Only shown: {', '.join(shown)}.")
     return " ".join(sentences)
+
+
+def good_line(study: Study, trait: str, within: str, names: Mapping[str, str]) -> str:
+    """What follows "A good line", under one trait's rule or, without a `trait`, under the rule over all."""
+
+    def truly(rule: KeepRule) -> str:
+        return f"is truly {'among ' * (not rule.checks)}{_share_or_checks(rule, within)}"
+
+    if not trait:
+        limits = len(study.limit_traits)
+        parts = [f"meets the limit on {names[study.limit_traits[0]]}" if limits == 1 else "meets every limit"]
+        keep = _keep_on_index(study)
+        return " and ".join(parts * bool(limits) + ([f"{truly(keep)} on the index"] if keep else []))
+    rule = study.traits[trait].keep_rule
+    if rule.value is None and not rule.between:
+        return f"{truly(rule)} for {names[trait]}"
+    return f"has {trait_rule(study.traits[trait]).replace('a value', names[trait])}"
 
 
 def why_none_kept(table: pd.DataFrame, study: Study) -> str:
@@ -63,6 +84,10 @@ def why_none_kept(table: pd.DataFrame, study: Study) -> str:
         f"No line is expected to meet the rule for {name}, {trait_rule(study.traits[name])}: the estimates run from "
         f"{values.min():.4g} to {values.max():.4g}. Check traits.{name}.keep and `better`."
     )
+
+
+def _keep_on_index(study: Study) -> KeepRule | None:
+    return study.selection.keep or (DEFAULT_KEEP if study.index_weights else None)
 
 
 def _share_or_checks(rule: KeepRule, within: str) -> str:

@@ -9,7 +9,7 @@ function key(cell) {
 
 document.addEventListener("click", (event) => {
   const heading = event.target.closest("th");
-  if (!heading) return;
+  if (!heading?.querySelector("button")) return;
   const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
   for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");

@@ -1,0 +1,181 @@
+"""The table of every line, each line's trials and the moving cut, as data for the page's script."""
+
+import base64
+import gzip
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from threshline.report.decisions import DecisionList
+from threshline.report.elements import KeptLines, LineTable
+from threshline.report.finding import GAINS
+from threshline.report.labels import chance_text, count, decimals_for, fixed, gain_text
+from threshline.report.run_results import RunResults
+from threshline.selection.wording import heading
+
+TOLD_APART = 10  # the best lines, by the digits shown
+
+
+class Column(NamedTuple):
+    """A column of the table, as it is on screen, in print and when it is saved."""
+
+    title: str
+    values: pd.Series
+    kind: str = "number"  # or "chance", "decision", "line" or "text"
+    decimals: int = 0
+    sign: float = 1  # -1 where lower is better
+    of_trait: bool = False  # an opened line shows it under that trait
+
+    def texts(self, rows: pd.Index) -> list[str]:
+        """These rows as a reader sees them."""
+        writers: dict[str, Callable] = {"number": partial(fixed, decimals=self.decimals), "chance": chance_text}
+        return self.values[rows].map(writers.get(self.kind, str), na_action="ignore").fillna("").tolist()
+
+    def as_data(self) -> dict[str, Any]:
+        """A chance goes in whole per cent."""
+        values = self.values * 100 if self.kind == "chance" else self.values
+        numeric = self.kind in ("number", "chance")
+        return self._asdict() | {"values": _numbers(values, self.decimals) if numeric else values.tolist()}
+
+
+def of(run: RunResults) -> LineTable:
+    """Every list that decides. The trials are packed apart, since the page opens without them."""
+    lists, trials, kept = [], [], []
+    for own in run.decisions:
+        columns = [column for column in _columns(run, own) if column.values.replace("", None).notna().any()]
+        lists.append(_list(run, own, columns))
+        trials.append([_trait(run, own, trait) for trait in own.by_trait])
+        rows = own.kept.index if own.decides else own.lines.index
+        printed = [column for column in columns if column.kind != "decision"]
+        title = count(len(rows), "kept line" if own.decides else "line")
+        kept.append(
+            KeptLines(
+                f"{run.title(own)}: " * (len(run.decisions) > 1) + title,
+                [(column.title, column.kind in ("number", "chance")) for column in printed],
+                list(zip(*(column.texts(rows) for column in printed), strict=True)),
+            )
+        )
+    grouped = any(own.grouped for own in run.decisions)
+    return LineTable([run.title(own) for own in run.decisions], _packed(lists), _packed(trials), kept, grouped)
+
+
+def _columns(run: RunResults, own: DecisionList) -> Iterator[Column]:
+    lines = own.lines
+
+    def column(name: str, kind: str = "number", decimals: int = 0, sign: float = 1) -> Column:
+        return Column(heading(name), lines[name], kind, decimals, sign)
+
+    def of_trait(trait: str, name: str, decimals: int) -> Column:
+        title = heading(f"{name}:{run.names[trait]}" if len(own.by_trait) > 1 else name)
+        sign = -1 if name == "se" else run.study.traits[trait].sign
+        return Column(title, own.by_trait[trait][name], "number", decimals, sign, of_trait=True)
+
+    traits = list(dict.fromkeys([*own.deciding_traits, *own.by_trait]))
+    yield from (column("line", "line"), column("rank", sign=-1))
+    if own.trait:
+        yield of_trait(own.trait, "predicted", _ranking_decimals(own, own.trait))
+    elif lines["index"].any():
+        yield column("index", decimals=decimals_for(lines["index"], TOLD_APART))
+    yield from [column("p_keep", "chance")] * own.has_chances + [column("decision", "decision")] * own.decides
+    yield from (of_trait(trait, "predicted", own.decimals[trait]) for trait in traits if trait != own.trait)
+    if own.trait and (own.decides or len(traits) == 1):
+        yield from (of_trait(own.trait, name, own.decimals[own.trait]) for name in ("se", "value"))
+    yield from (of_trait(trait, "percent_of_checks", 0) for trait in traits)
+    yield from [column("trials"), column("plots")] * run.study.has_plots
+    yield from (column("group", "text"), column("family", "text"))
+    if not own.trait and run.study.limit_traits:
+        short = lines["reason"].map(lambda names: ", ".join(run.names.get(name, name) for name in names.split(", ")))
+        yield Column(heading("reason"), short, "text")
+    yield Column(heading("note"), _notes(own), "text")
+
+
+def _ranking_decimals(own: DecisionList, trait: str) -> int:
+    """The estimates by which the lines are ranked have the digits that tell the best lines apart."""
+    return decimals_for(own.by_trait[trait]["predicted"], TOLD_APART * (trait == own.trait))
+
+
+def _notes(own: DecisionList) -> pd.Series:
+    """What sets each line apart, after the reason for its decision."""
+    lists = [own.by_trait[trait] for trait in own.deciding_traits]
+    scored, genotyped, far = (sum(rows[name].eq(1) for rows in lists) for name in ("phenotyped", "genotyped", "far"))
+    remarks = {
+        "check": own.lines["check"] == 1,
+        "no field record": scored == 0,
+        "a trait was not scored": (scored > 0) & (scored < len(lists)),
+        "no markers": (genotyped == 0) & np.any(genotyped),
+        "far from the training lines": far > 0,
+    }
+    notes = (own.lines["note"] + "; ").replace("; ", "")
+    for text, applies in remarks.items():
+        notes += np.where(applies, f"{text}; ", "")
+    return notes.str.removesuffix("; ")
+
+
+def _list(run: RunResults, own: DecisionList, columns: list[Column]) -> dict[str, Any]:
+    """`place` is the size of the smallest cut that keeps each line; none for a line that is no candidate."""
+    place = pd.Series(np.arange(1, len(own.candidates) + 1), own.candidates.index).reindex(own.lines.index)
+    return {
+        "columns": [column.as_data() for column in columns],
+        "check": own.lines["check"].tolist(),
+        "place": _numbers(place, 0),
+        "kept": len(own.kept),
+        "lost": own.good_lost.tolist() if own.has_chances else [],
+        "cut": list(_cut(run, own)) if own.decides else [],
+    }
+
+
+def _cut(run: RunResults, own: DecisionList) -> Iterator[tuple[str, list[str]]]:
+    """Each quantity, and its text when 0, 1, 2, ... lines are kept."""
+    counts = {"Lines kept": np.arange(len(own.candidates) + 1)}
+    counts |= {"Good lines kept": own.good_kept, "Good lines lost": own.good_lost} if own.has_chances else {}
+    yield from ((title, _texts(values, "{:,}".format)) for title, values in counts.items())
+    for trait in own.gaining_traits:
+        decimals = own.decimals[trait]
+        for over, gains in own.gains(trait).items():
+            title = GAINS[over] + f": {run.names[trait]}" * (len(own.by_trait) > 1)
+            yield title, _texts(gains.round(decimals), partial(gain_text, decimals=decimals))
+
+
+def _trait(run: RunResults, own: DecisionList, trait: str) -> dict[str, Any]:
+    """Each line's estimate of a trait, and a row for each line in each trial that grew it."""
+    rows, decimals, seen = own.by_trait[trait], own.decimals[trait], run.observed(own.set, trait)
+    seen = seen.assign(line=pd.Index(own.lines["line"]).get_indexer(seen["line"])).query("line >= 0")
+    seen = seen.sort_values(["line", "environment"])
+    numbers = {"predicted": _ranking_decimals(own, trait), "se": decimals, "value": decimals}
+    numbers["percent_of_checks"] = 0
+    trial, names = pd.factorize(seen["environment"], sort=True)
+    trials = run["trials.tsv"].reindex(columns=["set", "trait", "environment", "verdict"])
+    verdicts = trials[(trials["set"] == own.set) & (trials["trait"] == trait)].set_index("environment")["verdict"]
+    return {
+        "name": run.names[trait],
+        "better": run.study.traits[trait].better,
+        "decimals": decimals,
+        "numbers": [Column(heading(name), rows[name], decimals=shown).as_data() for name, shown in numbers.items()],
+        "adjusted": "line_by_trial.tsv" in run.files,
+        "trials": names.tolist(),
+        "verdicts": [verdict.partition(":")[0] for verdict in verdicts.astype(str).reindex(names, fill_value="")],
+        "means": _numbers(seen["value"].groupby(trial).mean(), decimals),
+        "line": seen["line"].tolist(),
+        "trial": trial.tolist(),
+        "value": _numbers(seen["value"], decimals),
+        "plots": seen["plots"].tolist(),
+    }
+
+
+def _numbers(values: pd.Series, decimals: int) -> list[float]:
+    """Rounded as they are shown. NaN is written as null."""
+    return values.astype(float).round(decimals).tolist()
+
+
+def _texts(values: np.ndarray, write: Callable[[float], str]) -> list[str]:
+    distinct, positions = np.unique(values, return_inverse=True)
+    return np.array([write(value) for value in distinct])[positions].tolist()
+
+
+def _packed(data: object) -> str:
+    """Gzipped JSON in base64, in which no name can end the element that holds it."""
+    return base64.b64encode(gzip.compress(msgspec.json.encode(data), compresslevel=4, mtime=0)).decode()

@@ -1,0 +1,83 @@
+"""A published study's figures and claims against ours, and the paper's tables and figures in its own order."""
+
+from collections import defaultdict
+from fnmatch import fnmatchcase
+
+import pandas as pd
+
+from threshline.report.catalogue import paper_number
+from threshline.report.elements import MOST_ROWS, Element, Heading, Statement, Text, series, table
+from threshline.report.labels import count, significant
+from threshline.report.outputs import shown
+from threshline.report.run_results import RunResults
+
+FILE = "reproduction.tsv"
+_FURTHER_TITLES = {
+    "reproduction_variants.tsv": "The same figures, computed in the paper's ways",
+    "reproduction_models.tsv": "The comparison of models, in our way and in the paper's",
+}
+
+
+def statement(run: RunResults) -> list[Statement]:
+    """How many of the paper's figures agree, if the study reproduces one."""
+    if (rows := run[FILE]).empty:
+        return []
+    agree, differ, not_run = (int(rows["verdict"].eq(verdict).sum()) for verdict in ("agrees", "differs", "not run"))
+    compared = agree + differ
+    headline = f"{agree:,} of {count(compared, 'figure')} compared {'agrees' if agree == 1 else 'agree'} with the paper"
+    counts = (
+        f"Of {count(len(rows), 'published figure')} and claims, {agree:,} {'agrees' if agree == 1 else 'agree'}, "
+        f"{differ:,} {'differs' if differ == 1 else 'differ'} and {not_run:,} {'was' if not_run == 1 else 'were'} "
+        "not run."
+    )
+    differing, reasons = rows.loc[rows["verdict"] == "differs", "quantity"], _why_not_run(rows)
+    return [
+        Statement(
+            "",
+            headline if compared else "No figure could be compared with the paper",
+            counts,
+            f"The first that differs: {differing.iloc[0]}." if differ else "None differs.",
+            f"Why {reasons.iloc[0]:,} could not be run: {reasons.index[0]}" if len(reasons) else "None is missing.",
+        )
+    ]
+
+
+def _why_not_run(rows: pd.DataFrame) -> pd.Series:
+    """How many figures each reason holds for, the commonest first. A figure may have several, a sentence each."""
+    reasons = rows.loc[rows["verdict"] == "not run", "reason"]
+    return reasons.str.split(r"(?<=\.) (?=[A-Z])", regex=True).explode().value_counts()
+
+
+def section(run: RunResults) -> list[Element]:
+    """The verdicts, what could not be run, then the paper's tables and figures."""
+
+    def show(title: str, rows: pd.DataFrame, file: str, caption: str = "", collapsed: bool = True) -> list[Element]:
+        formats = dict.fromkeys(rows.columns.drop("p", errors="ignore"), significant)
+        return table(title, rows, file, caption, formats=formats, most=2 * MOST_ROWS, collapsed=collapsed)
+
+    if FILE not in run.files:
+        return []
+    rows = run.as_written(FILE)
+    compared = rows["verdict"] != "not run"
+    caption = "A figure agrees if ours is within the tolerance of the published one; a claim, if it holds for ours."
+    elements = show("Published against ours", rows[compared], FILE, caption, collapsed=False)
+    reasons = _why_not_run(run[FILE]).rename("figures").reset_index()
+    elements += table("Why some were not run", reasons, "", "A figure may have several reasons.")
+    elements += show("Each that was not run", rows[~compared], FILE)
+    for name in (name for name in run.files if fnmatchcase(name, "reproduction?*.tsv")):
+        elements += show(_FURTHER_TITLES.get(name, name), run.as_written(name), name)
+    return elements + _in_the_papers_order(run)
+
+
+def _in_the_papers_order(run: RunResults) -> list[Element]:
+    """The layout lists them in that order."""
+    missing = defaultdict[str, list[str]](list)
+    for path, reason in run.omitted.items():
+        if (number := paper_number(path)) and number not in missing[reason]:
+            missing[reason].append(number)
+    elements: list[Element] = [
+        Text(f"Not made: {series(numbers, len(numbers))}. {reason}", warning=True)
+        for reason, numbers in missing.items()
+    ]
+    elements += shown(run, filter(paper_number, run.outputs))
+    return [Heading("The paper's tables and figures, from our results"), *elements] if elements else []
