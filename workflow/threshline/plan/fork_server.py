@@ -1,6 +1,6 @@
 """Run each script in a fork of one process that has imported its libraries, which takes longer than most jobs' work.
 
-The server imports modules and runs nothing else, so a job finds nothing of an earlier one. It is reached through a
+The server only loads libraries and reads no data, so a job finds nothing of an earlier one. It is reached through a
 socket without a name, and ends when that closes. The standard library's fork server takes its list of modules once,
 before the jobs are known.
 """
@@ -18,6 +18,7 @@ import sys
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr, suppress
+from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
@@ -103,7 +104,15 @@ def _load(script: str, modules: Iterable[str]) -> None:
         for name in modules:
             with suppress(Exception):
                 import_module(name)
+    if "numba" in sys.modules:
+        _start_numba()
     gc.freeze()  # a job's collector would copy each page that it visits
+
+
+@cache
+def _start_numba() -> None:
+    """numba sets itself up when a function is first called, even one from its cache."""
+    sys.modules["numba"].njit(lambda: None)()
 
 
 def _run(script: str, telling: Connection) -> None:
