@@ -41,7 +41,7 @@ class Variances:
 
 
 class AcrossTrials:
-    """The model for some trials' values. `terms` are further parts of g, each as a lines x effects design.
+    """The model for some trials' values. `terms` are further parts of g, each a lines x effects design, "family" first.
 
     Its parameters are log s, h and r for each trial, their three typical values, and the log variance ratios of the
     families' interaction and of each term.
@@ -55,7 +55,8 @@ class AcrossTrials:
         self.unit = float(np.median(self.spread[self.spread > 0])) if self.spread.any() else 1.0
         design = sparse.hstack([sparse.csr_array((data.line.max() + 1, 0)), *terms.values()], format="csr")
         self.term_of_effect = np.repeat(np.arange(len(terms)), [term.shape[1] for term in terms.values()])
-        self.equations = LoadingsModel(data.line, data.trial, _groups(data.trial, family[data.line]), design)
+        families = terms["family"].shape[1] if "family" in terms else 0
+        self.equations = LoadingsModel(data.line, data.trial, _groups(data.trial, family[data.line]), design, families)
 
     def by_trial(self, parameters: Floats) -> Floats:
         """The rows log s, h and r, as a view."""

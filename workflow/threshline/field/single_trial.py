@@ -26,9 +26,6 @@ class TrialFit:
     values: Floats  # by line: its mean score without the trend, not shrunk
     error_variances: Floats  # of `values`: the plots' errors and the trend's
     trend: Floats  # by plot: all that is not the lines' merit or the residual, with mean 0
-    residuals: Floats
-    leverages: Floats
-    block_effects: Floats  # by level of `TrialDesign.block`: the mean trend of its plots
     residual_variance: float  # of a plot; it includes the lines' own where `line_variance` is NaN
     line_variance: float  # between and within families; NaN if too few lines are repeated to tell
     heritability: float  # the mean reliability of the values of the lines that are not checks; NaN with `line_variance`
@@ -66,9 +63,6 @@ def analyse_trial(observations: Observations) -> TrialFit:
         values,
         errors,
         trend,
-        np.where(ignored, 0, fit.residuals),
-        fit.leverages,
-        np.bincount(design.block, trend) / np.bincount(design.block),
         residual_variance,
         line_variance,
         float(reliabilities.mean()),

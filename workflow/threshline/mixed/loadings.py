@@ -4,8 +4,8 @@
     merit = line design x effects + an independent part of variance 1
 
 A group is a part of a trial, such as one family in it. The groups' means scatter about their trial's, which is fixed.
-Given the means and effects, lines are independent, so they are absorbed: the cost grows with the number of values,
-and only the groups and effects need a dense inverse.
+Given the means and effects, lines are independent, so they are absorbed, and then their families: the cost grows with
+the number of values, and only the groups and the other effects need a dense inverse.
 """
 
 from dataclasses import dataclass
@@ -13,12 +13,11 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve, lapack
 
 from threshline.arrays import Floats, Integers
+from threshline.mixed.absorption import SparsePattern
+from threshline.mixed.bordered import BorderedMatrix, BorderedPattern
 from threshline.mixed.factors import indicators
-
-CHUNK = 4_000_000  # numbers held at a time
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class LoadingsModel:
     trial: Integers
     group: Integers  # nested in the trials
     line_design: sparse.csr_array  # lines x effects: an incidence matrix, or any factor F of a relationship FF'
+    families: int = 0  # of its first columns, among which no line has two entries
 
     @cached_property
     def trial_of_group(self) -> Integers:
@@ -39,10 +39,20 @@ class LoadingsModel:
         return np.bincount(self.trial_of_group)
 
     @cached_property
-    def centring(self) -> Floats:
+    def centring(self) -> sparse.csr_array:
         """The matrix that takes each trial's mean from its groups."""
-        trial = self.trial_of_group
-        return np.eye(len(trial)) - (trial[:, None] == trial) / self.groups_in_trial[trial]
+        trials = indicators(self.trial_of_group)
+        return sparse.eye_array(trials.shape[0]) - trials @ sparse.diags_array(1 / self.groups_in_trial) @ trials.T
+
+    @cached_property
+    def coupling(self) -> tuple[BorderedPattern, Integers]:
+        """Which groups and effects each line touches, and the order there of the values and the design's entries."""
+        design, groups = self.line_design.tocoo(), len(self.trial_of_group)
+        rows, columns = np.r_[self.line, design.row], np.r_[self.group, groups + design.col]
+        order = np.argsort(rows, kind="stable")
+        pattern = SparsePattern(rows[order], columns[order], (design.shape[0], groups + design.shape[1]))
+        is_family = np.repeat([False, True, False], [groups, self.families, design.shape[1] - self.families])
+        return BorderedPattern(pattern, is_family), order
 
     def by_line(self, entries: Floats, column: Integers) -> sparse.csr_array:
         """A number for each value, laid out as lines x trials or lines x groups."""
@@ -68,17 +78,18 @@ class LoadingsFit:
         self._weight = self._loading / residual_variances
         self._precision = 1 + np.bincount(line, self._loading * self._weight)  # of a merit, given all else
 
-        coupling = sparse.hstack([model.by_line(self._weight, group), -design], format="csr")
-        self._regression = sparse.diags_array(1 / self._precision) @ coupling
-        group_prior = model.centring / group_variances[model.trial_of_group]
-        reduced = -(coupling.T @ self._regression).toarray()
-        reduced[:groups, :groups] += np.diag(np.bincount(group, 1 / residual_variances)) + group_prior
-        reduced[groups:, groups:] += (design.T @ design).toarray() + np.diag(1 / effect_variances)
-        self._factor = cho_factor(reduced, overwrite_a=True, check_finite=False)
+        pattern, order = model.coupling
+        entries = np.r_[self._weight, -design.data][order]
+        self._entries = entries / pattern.whole.by_row(self._precision)
+        coupling, self._regression = pattern.whole.matrix(entries), pattern.whole.matrix(self._entries)
+        group_prior = model.centring @ sparse.diags_array(1 / group_variances[model.trial_of_group])
+        own = sparse.diags_array(np.r_[np.bincount(group, 1 / residual_variances), 1 / effect_variances])
+        reduced = sparse.block_diag([group_prior, design.T @ design]) + own - coupling.T @ self._regression
+        self._reduced = BorderedMatrix(sparse.csr_array(reduced), pattern.in_block)
 
         totals = np.bincount(line, self._weight * values)
         right = np.r_[np.bincount(group, values / residual_variances), np.zeros(design.shape[1])]
-        solution = cho_solve(self._factor, right - self._regression.T @ totals, check_finite=False)
+        solution = self._reduced.solve(right - self._regression.T @ totals)
         self.group_means, self.effects = solution[:groups], solution[groups:]
         self.trial_means = np.bincount(model.trial_of_group, self.group_means) / model.groups_in_trial
         self.merits = totals / self._precision - self._regression @ solution
@@ -92,7 +103,7 @@ class LoadingsFit:
             + np.sum(np.log(effect_variances) + self.effects**2 / effect_variances)
             + (model.groups_in_trial - 1) @ np.log(group_variances)
             + np.sum(self._group_effects**2 / group_variances[model.trial_of_group])
-            + 2 * np.log(self._factor[0].diagonal()).sum()
+            + self._reduced.log_determinant
         )
 
     @property
@@ -102,13 +113,13 @@ class LoadingsFit:
 
     def error_covariances_with(self, weights: Floats) -> Floats:
         """The covariance of each merit's error with that of a weighted sum of the merits."""
-        return weights / self._precision + self._regression @ (self._inverse @ (self._regression.T @ weights))
+        return weights / self._precision + self._regression @ self._reduced.solve(self._regression.T @ weights)
 
     @cached_property
     def leverages(self) -> Floats:
         """How far each fitted value follows its own value."""
         (of_merit, with_mean), loading = self._errors, self._loading
-        of_mean = self._inverse.diagonal()[self.model.group]
+        of_mean = self._reduced.inverse_diagonal[self.model.group]
         return (of_mean + 2 * loading * with_mean + loading**2 * of_merit[self.model.line]) / self.residual_variances
 
     def loading_gradient(self) -> Floats:
@@ -123,13 +134,13 @@ class LoadingsFit:
 
     def effect_derivatives(self) -> tuple[Floats, Floats]:
         """The gradient by the logarithm of each effect's variance, and about the curvature."""
-        reliability = 1 - self._inverse.diagonal()[len(self.group_means) :] / self._effect_variances
+        reliability = 1 - self._reduced.inverse_diagonal[len(self.group_means) :] / self._effect_variances
         return reliability - self.effects**2 / self._effect_variances, reliability**2
 
     def group_derivatives(self) -> tuple[Floats, Floats]:
         """The gradient by the logarithm of each trial's variance among groups, and about the curvature."""
         model, groups = self.model, len(self.group_means)
-        errors = np.einsum("ij,ij->i", model.centring, self._inverse[:groups, :groups])
+        errors = model.centring.multiply(self._reduced.border_inverse[:groups, :groups]).sum(axis=1)
         contrasts = model.groups_in_trial - 1
         freedom = contrasts - np.bincount(model.trial_of_group, errors) / self._group_variances
         squares = np.bincount(model.trial_of_group, self._group_effects**2) / self._group_variances
@@ -165,27 +176,16 @@ class LoadingsFit:
         by_group = np.bincount(model.group, explained / self.residual_variances)
         reduced[: len(by_group)] += indicators(model.trial_of_group).toarray() * by_group[:, None]
         squares = np.diag(np.bincount(model.trial, explained**2 / self.residual_variances))
-        return squares - _weighted_product(totals, 1 / self._precision, totals) - reduced.T @ self._inverse @ reduced
-
-    @cached_property
-    def _inverse(self) -> Floats:
-        """The error covariance of the groups' means and the effects."""
-        upper = np.triu(lapack.dpotri(self._factor[0])[0])
-        return np.ascontiguousarray(upper + np.triu(upper, 1).T)
+        squares -= _weighted_product(totals, 1 / self._precision, totals)
+        return squares - reduced.T @ self._reduced.solve(reduced)
 
     @cached_property
     def _errors(self) -> tuple[Floats, Floats]:
         """Each merit's error variance, and for each value the error covariance of its merit with its group's mean."""
-        line, group = self.model.line, self.model.group
-        of_merit, with_mean = 1 / self._precision, np.empty(len(line))
-        step = max(1, CHUNK // len(self._inverse))
-        for first in range(0, len(of_merit), step):
-            regression = self._regression[first : first + step]
-            product = regression @ self._inverse
-            of_merit[first : first + step] += regression.multiply(product).sum(axis=1)
-            values = slice(*np.searchsorted(line, [first, first + step]))
-            with_mean[values] = -product[line[values] - first, group[values]]
-        return of_merit, with_mean
+        pattern, order = self.model.coupling
+        product = self._reduced.times_inverse(pattern, self._entries)
+        of_merit = 1 / self._precision + pattern.whole.row_sums(self._entries * product)
+        return of_merit, -product[order < len(self.model.line)]
 
 
 def _weighted_product(left: sparse.csr_array, weights: Floats, right: sparse.csr_array) -> Floats:

@@ -9,8 +9,9 @@ import numpy as np
 
 from threshline.arrays import Floats, Integers
 from threshline.data.relationship import DiagonalRelationship, Relationship, as_relationship
-from threshline.mixed.absorption import Absorption, longest_chains
+from threshline.mixed.absorption import Absorption, DensePattern, longest_chains
 from threshline.mixed.covariance import Covariance, Parameter
+from threshline.mixed.cross_products import CrossProducts
 from threshline.mixed.factors import COVARIATES, Factors, as_dense, find_aliased, indicators
 
 SolverName = Literal["dense", "sparse", "iterative"]
@@ -182,6 +183,16 @@ class MixedModel:
         remaining = {name: indicators(codes) for name, codes in self.fixed.items() if name not in chain}
         remaining |= {name: term.matrix for name, term in self.terms.items() if name not in chain}
         return Absorption(chain, remaining | {COVARIATES: self.covariates}, may_be_dense=self.solver != "iterative")
+
+    @cached_property
+    def cross_products(self) -> CrossProducts | None:
+        """For a dense design with one absorbed term of equal variances, and equal errors; else None."""
+        absorption, residual = self.absorption, self.residual
+        term = self.terms.get(absorption.absorbed[0].name) if len(absorption.absorbed) == 1 else None
+        alike = len(self.residual_names) == 1 and not np.ptp(residual.weight) and not np.ptp(residual.known)
+        if term and term.covariance is None and alike and isinstance(absorption.pattern, DensePattern):
+            return CrossProducts(absorption.values, absorption.absorbed[0])
+        return None
 
     def _chain(self, exact: bool) -> dict[str, Integers]:
         """The factors to absorb: those that leave the fewest columns, or for conjugate gradients the first term's."""

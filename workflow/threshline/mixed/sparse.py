@@ -17,13 +17,8 @@ class SparseSolver(Equations):
     def _prepare(self) -> None:
         super()._prepare()
         absorption, width = self.absorption, self.absorption.width
-        reduced = np.zeros((width, width), order="F")
-        weighted = absorption.values * absorption.pattern.by_row(np.sqrt(self.precision))
-        reduced = absorption.pattern.add_squares(1.0, weighted, reduced)
+        reduced = self._reduced_information()
         reduced[np.diag_indices(width)] += self.prior
-        for step in self.steps:
-            pattern = step.factor.pattern
-            reduced = pattern.add_squares(-1.0, step.values * pattern.by_row(np.sqrt(step.diagonal)), reduced)
         self._information: dict[str, Floats] = {}
         if self.correlated:
             roots = {name: np.eye(span.stop - span.start) for name, span in absorption.columns.items()}
@@ -35,6 +30,26 @@ class SparseSolver(Equations):
         diagonals = [self.error_variance, *self.independent.values(), *(step.diagonal for step in self.steps)]
         logs = sum(np.log(diagonal).sum() for diagonal in diagonals)
         self.log_determinant = 2 * np.log(self._factor[0].diagonal()).sum() + logs - self.log_pinned
+
+    def _reduced_information(self) -> Floats:
+        """What the observations say of the remaining columns once the factors are absorbed, as a lower triangle."""
+        absorption = self.absorption
+        if products := self.model.cross_products:
+            (step,) = self.steps
+            return products.weighted_sum(self.precision[0], step.own / self.independent[step.factor.name])
+        weighted = absorption.values * absorption.pattern.by_row(np.sqrt(self.precision))
+        reduced = absorption.pattern.add_squares(1.0, weighted, np.zeros((absorption.width,) * 2, order="F"))
+        for step in self.steps:
+            pattern = step.factor.pattern
+            reduced = pattern.add_squares(-1.0, step.values * pattern.by_row(np.sqrt(step.diagonal)), reduced)
+        return reduced
+
+    def trace(self, name: str, matrix: Relationship) -> float:
+        if name in self.absorption.columns or not (products := self.model.cross_products):
+            return super().trace(name, matrix)
+        (step,), variance = self.steps, self.variances[name]
+        information = step.own / variance  # of a level's mean, were the remaining effects known
+        return float(information.sum() - products.quadratic_sum(information**2, self._inverse))
 
     @cached_property
     def _inverse(self) -> Floats:
