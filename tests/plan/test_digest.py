@@ -16,6 +16,8 @@ def library_files(*files):
         "from threshline.data import (\n    factor,  # (a comment)\n    splits,\n)",
         "from threshline.data.splits import assign_folds as folds",
         "def later():\n    try:\n        pass\n    except OSError:\n        import threshline.data.splits",
+        "import os\n\n\ndef later():\n    import threshline.data.splits\n\n\ndef last():\n    pass",
+        "import threshline.data.splits\nTEXT = '''\n\n\ndef '''",
         "import importlib\nimportlib.import_module('threshline.data.splits')",
         "from importlib import import_module\nload = lambda name: import_module(f'threshline.data.{name}')",
     ],

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ LIBRARY = Path(__file__).parents[1]
 # A new model, a new public name or a reworded log changes no result.
 _IGNORED = {LIBRARY / "__init__.py", LIBRARY / "models" / "registry.py"}
 _IGNORED |= {LIBRARY / "plan" / "__init__.py", LIBRARY / "plan" / "logs.py"}
+_DEFINITION = re.compile(r"\n\n\n(?:def |class |@)")
 
 
 @cache
@@ -39,7 +41,7 @@ def _imported(file: Path) -> set[str]:
     """The dotted names that a file imports. One that is computed when the file runs ends in `*`."""
     if file.suffix != ".py":
         return set()
-    tree, names = ast.parse(_text(file)), set()
+    tree, names = _parse_to_last_import(_text(file)), set()
     for node in _statements(tree):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
@@ -49,6 +51,15 @@ def _imported(file: Path) -> set[str]:
     if "importlib" in {name.partition(".")[0] for name in names}:
         names |= set(_imported_on_demand(tree))
     return names
+
+
+def _parse_to_last_import(text: str) -> ast.Module:
+    """Most of a file comes after it, and parsing that would take longer than all other planning of a small study."""
+    after = _DEFINITION.search(text, text.rfind("import"))
+    try:
+        return ast.parse(text[: after.start()] if after else text)
+    except SyntaxError:  # that was within a string
+        return ast.parse(text)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
