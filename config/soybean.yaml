@@ -1,7 +1,7 @@
 # Xu et al. 2021, doi:10.1371/journal.pone.0240948: iron deficiency chlorosis.
 # This config has not yet met the real files. Their addresses are untried, their checksums unknown, and the paper
-# names only three columns. `{distinct: N}` finds the others by the paper's counts; write a column's name in its place
-# if the run says that this is ambiguous.
+# names only three columns. `{distinct: N}` finds the others by the paper's counts. If that leaves a doubt, the run
+# gives the lines to paste here.
 studies:
   soybean:
     title: Iron deficiency chlorosis in soybean (Xu et al. 2021)
@@ -23,7 +23,7 @@ studies:
       block: {like: check_plots}
     genotypes:
       file: soybean/S10.csv
-      line: {distinct: 1000}
+      rows: lines
       exclude: [IDC_BLUP, true_decision]
       coding: -1/0/1
     markers: {max_missing: 1, min_frequency: 0, max_r2: 1}  # as released

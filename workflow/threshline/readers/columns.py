@@ -1,12 +1,12 @@
-"""Find the columns that a config names or describes."""
+"""Find the columns that a config names."""
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from threshline.data.wording import abridged, listing
+from threshline.data.wording import listing
 from threshline.errors import InputError
 
 HEADER_JOINT = " / "  # between the two rows of a header
@@ -57,54 +57,11 @@ def find_column(header: Iterable[str], name: str, file: object, key: str) -> str
     raise InputError(f'{file} has no column "{name}" ({key}). Its columns: {listing(header)}.\n{way_out}')
 
 
-def distinct_counts(cells: pd.DataFrame) -> dict[str, int]:
-    """How many different labels each column has."""
-    return {name: len(set(column.tolist()) - {""}) for name, column in cells.items()}
-
-
 def is_measurement(column: pd.Series) -> bool:
     """Numbers with fractions measure something; they name nothing."""
     labels = [label for label in column.unique()[:200] if label not in ("", "NA")]
     return all(re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?", label) for label in labels) and any(
         "." in label or "," in label for label in labels
-    )
-
-
-def identify_column(
-    cells: pd.DataFrame,
-    distinct: int,
-    file: object,
-    key: str,
-    within: pd.Series | None = None,
-    known: Collection[str] = (),
-) -> str:
-    """The one column with `distinct` different labels; failing that, with so many counted within each of `within`.
-
-    Of several such columns, one is taken only if it alone is mostly made of the `known` labels.
-    """
-    counts = distinct_counts(cells)
-    found = [name for name, count in counts.items() if count == distinct]
-    found = [name for name in found if not is_measurement(cells[name])]
-    if not found and within is not None:
-        found = [
-            name
-            for name, column in cells.items()
-            if len(set(zip(within.tolist(), column.tolist(), strict=True))) == distinct and not is_measurement(column)
-        ]
-    found = [name for name in found if cells[name].isin(known).mean() > 0.5] or found
-    if len(found) == 1:
-        return found[0]
-    cause = f"the columns {listing(found)} each have" if found else "no column has"
-    raise unidentified(cells, file, f"{cause} {distinct:,} different labels", key)
-
-
-def unidentified(cells: pd.DataFrame, file: object, cause: str, key: str) -> InputError:
-    """The error for a described column that cannot be found, with every column's count."""
-    counts = sorted(distinct_counts(cells).items(), key=lambda item: -item[1])
-    shown = abridged((f'"{name}" ({count:,})' for name, count in counts), 30)
-    return InputError(
-        f"{file}: cannot tell which column is {key}: {cause}.\n"
-        f"Its columns, with their numbers of different labels: {shown}.\nSet {key} to the column's name."
     )
 
 

@@ -11,7 +11,8 @@ from threshline.config.files import DescribedColumn, GenotypeFile
 from threshline.data.calls import Calls, Loci
 from threshline.data.wording import abridged
 from threshline.errors import InputError
-from threshline.readers.columns import find_column, header_key, identify_column
+from threshline.readers.columns import find_column, header_key
+from threshline.readers.described_columns import identify_column
 from threshline.readers.genotypes.coding import dosage_codes
 from threshline.readers.genotypes.grid_cells import (
     ALLELE_HEADERS,

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from threshline.config.files import Column, DescribedColumn, LineFile
+from threshline.config.files import DescribedColumn, LineFile
 from threshline.config.section import as_list
 from threshline.config.traits import Trait
 from threshline.data.findings import Finding
 from threshline.data.wording import listing
 from threshline.errors import InputError
-from threshline.readers.columns import find_column, header_key, identify_column
+from threshline.readers.columns import find_column, header_key
+from threshline.readers.described_columns import as_configured, describe_doubts, search_by_count, unidentified
 from threshline.readers.phenotypes.plot_files import joined, matching_labels
 from threshline.readers.phenotypes.repeats import repeated_line_values
 from threshline.readers.phenotypes.scores import MISSING_WORDS, count_outside, read_scores
@@ -35,7 +36,7 @@ def read_given(
         key, cells = f"traits.{name}.{kind}", cache.cells(spec)
         file = cells.attrs["file"]
         column = find_column(cells.columns, spec.column, file, f"{key}.column")
-        lines = _line_names(cells, spec.line, f"{key}.line", {*renamed, *means.index})
+        lines = _line_names(cells, name, trait, kind, {*renamed, *means.index})
         lines = lines.map(lambda line: renamed.get(line, line))
         counts |= {f"{name}.{kind}.rows": len(cells), f"{name}.{kind}.lines": len(set(lines) - {""})}
         if kind == "values":
@@ -53,14 +54,23 @@ def read_given(
     return pd.DataFrame(given).reindex(columns=["value", "keep"]).sort_index(), findings, counts
 
 
-def _line_names(cells: pd.DataFrame, line: Column, key: str, known: set[str]) -> pd.Series:
-    """The column that `line` names or describes."""
-    file = cells.attrs["file"]
+def _line_names(cells: pd.DataFrame, name: str, trait: Trait, kind: str, known: set[str]) -> pd.Series:
+    """The column that `line` names or describes, under the trait's `values` or `decisions`."""
+    spec = getattr(trait, kind)
+    file, line, key = cells.attrs["file"], spec.line, f"traits.{name}.{kind}.line"
     if not isinstance(line, DescribedColumn):
-        return joined(cells, [find_column(cells.columns, name, file, key) for name in as_list(line)])
+        return joined(cells, [find_column(cells.columns, header, file, key) for header in as_list(line)])
     if line.distinct is None:
         raise InputError(f"{key} cannot be `like: check_plots`.\nName the column of {file} that holds the lines.")
-    return cells[identify_column(cells, line.distinct, file, key, known=known)]
+    headers, doubt = search_by_count(cells, line.distinct, "line", known=known)
+    if doubt:
+        guesses = {
+            f"traits.{name}.{other}": as_configured(own, line=headers[0] if headers else "")
+            for other, own in (("values", trait.values), ("decisions", trait.decisions))
+            if own and (own.file, own.line) == (spec.file, line)
+        }
+        raise unidentified([describe_doubts(cells, file, {key: doubt})], guesses)
+    return cells[headers[0]]
 
 
 def _named(lines: pd.Series, values: Any, file: str) -> pd.DataFrame:

@@ -20,11 +20,10 @@ from threshline.readers.columns import (
     design_role,
     find_column,
     header_key,
-    identify_column,
     is_measurement,
     matching_columns,
-    unidentified,
 )
+from threshline.readers.described_columns import Search, search_by_count
 from threshline.readers.names import apply_rename
 from threshline.readers.parents import parents_in
 from threshline.readers.phenotypes.hybrids import name_crosses
@@ -48,6 +47,7 @@ class PlotFile:
     labels: pd.DataFrame = field(default_factory=pd.DataFrame)  # a column for each of LABELS and PARENTS
     columns: dict[str, list[str]] = field(default_factory=dict)  # config key -> the headers that it names
     renamed: dict[str, str] = field(default_factory=dict)
+    doubts: dict[str, str] = field(default_factory=dict)  # by config key, why a described column is only a guess
 
     @property
     def name(self) -> str:
@@ -91,7 +91,8 @@ class PlotFile:
         self.labels = pd.DataFrame(index=self.cells.index)
         for key in LABELS:
             if isinstance(described := getattr(self.spec, key), DescribedColumn):
-                self.columns[key] = [self._identify(key, described, check_plots)]
+                self.columns[key], doubt = self._identify(key, described, check_plots)
+                self.doubts |= {f"{self.key}.{key}": doubt} if doubt else {}
             self.labels[key] = (joined if key == "line" else design_label)(self.cells, self.columns.get(key, []))
         for key in ("family", "group"):
             self._relabel(key, {label: "" for label in self.labels[key].unique() if label.casefold() in MISSING_WORDS})
@@ -110,11 +111,18 @@ class PlotFile:
         if any(old != new for old, new in changes.items()):
             self.labels[key] = self.labels[key].map(lambda label: changes.get(label, label)).astype(object)
 
-    def _identify(self, key: str, described: DescribedColumn, check_plots: "PlotFile | None") -> str:
-        """The header of the column that the config describes."""
+    def _identify(self, key: str, described: DescribedColumn, check_plots: "PlotFile | None") -> Search:
+        """The column that the config describes. One that labels the check plots too is preferred."""
         within = self.labels["environment"] if key == "block" else None
+        theirs = check_plots.columns.get(key, []) if check_plots else []
+        same = [found[0] for header in theirs if (found := matching_columns(list(self.unused()), header))]
+        same = same if len(same) == len(theirs) else []
         if described.distinct:
-            return identify_column(self.unused(), described.distinct, self.name, f"{self.key}.{key}", within)
+            if same and key != "line" and design_label(self.cells, same).nunique() == described.distinct:
+                return Search(same)
+            known = set(check_plots.labels[key]) if check_plots and key != "line" else ()
+            search = search_by_count(self.unused(), described.distinct, key, within, known)
+            return search._replace(headers=same) if search.doubt and same else search
         if check_plots is None or key not in check_plots.columns:
             raise InputError(
                 f"{self.key}.{key} is `like: check_plots`, but check_plots.{key} is no column of its own.\n"
@@ -124,29 +132,33 @@ class PlotFile:
         def distinct(file: PlotFile, labels: pd.Series) -> set[Any]:
             return set(labels if within is None else zip(file.labels["environment"], labels, strict=True))
 
-        known, shared = distinct(check_plots, check_plots.labels[key]), {}
-        for name, column in self.unused().items():
-            own = distinct(self, column)
-            if 2 * len(own & known) > len(own):
-                shared[name] = len(own & known)
-        found = [name for name in shared if header_key(name) in map(header_key, check_plots.columns[key])]
-        found = found or [name for name, count in shared.items() if 2 * count > max(shared.values())]
-        if len(found) == 1:
-            return found[0]
-        cause = f"the columns {listing(found)} each have" if found else "no column has"
-        raise unidentified(self.cells, self.name, f"{cause} the labels of {check_plots.name}", f"{self.key}.{key}")
+        blocks, shared = distinct(check_plots, check_plots.labels[key]), {}
+        for headers in filter(None, [same, *([name] for name in self.unused())]):
+            own = distinct(self, design_label(self.cells, headers))
+            if 2 * len(own & blocks) > len(own):
+                shared[tuple(headers)] = len(own & blocks)
+        if tuple(same) in shared:
+            return Search(same)
+        alike = [list(headers) for headers, count in shared.items() if 2 * count > max(shared.values())]
+        if len(alike) == 1:
+            return Search(alike[0])
+        cause = f"the columns {listing(own[0] for own in alike)} each have" if alike else "no column has"
+        guesses = [*alike, same, [name for name in self.unused() if design_role(name) == key][:1]]
+        return Search(next(filter(None, guesses), []), f"{cause} the labels of {check_plots.name}")
 
-    def check_score_column(self, name: str, trait: Trait, column: str) -> str:
+    def check_score_column(self, name: str, trait: Trait, column: str) -> list[str]:
         """`check_column`, else the trait's column, else, where columns are known by their counts, the only one left."""
         key = f"traits.{name}.check_column"
         by_counts = any(isinstance(getattr(self.spec, label), DescribedColumn) for label in LABELS)
         if trait.check_column or self.has(column) or not by_counts:
-            return self.find(column, key)
+            return [self.find(column, key)]
         found = [header for header in self.unused() if self._could_be_scores(header, trait.scale)]
-        if len(found) == 1:
-            return found[0]
-        cause = f"the columns {listing(found)} each hold" if found else "no other column holds"
-        raise unidentified(self.cells, self.name, f"{cause} numbers inside the scale", key)
+        found = [header for header in found if not design_role(header)] or found
+        if len(found) != 1:
+            cause = f"the columns {listing(found)} each hold" if found else "no other column holds"
+            self.doubts[key] = f"{cause} numbers inside the scale"
+        others = found or list(self.unused())
+        return sorted(others, key=lambda header: header_key(name) not in header_key(header))[:1]
 
     def _could_be_scores(self, column: str, scale: tuple[float, float] | None) -> bool:
         """Whether the column holds numbers that vary and lie inside the scale."""

@@ -9,7 +9,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from threshline.arrays import Flags
-from threshline.config.files import PhenotypeFile, Where
+from threshline.config.files import DescribedColumn, PhenotypeFile, Where
 from threshline.config.study import Adjust, CandidateRows
 from threshline.config.traits import Trait
 from threshline.data.crosses import PARENTS
@@ -17,6 +17,7 @@ from threshline.data.findings import Finding, about, findings_table
 from threshline.data.observations import COVARIATE
 from threshline.data.phenotypes import Phenotypes
 from threshline.data.wording import listing
+from threshline.readers.described_columns import as_configured, describe_doubts, one_or_several, unidentified
 from threshline.readers.phenotypes import repeats
 from threshline.readers.phenotypes.candidates import read_candidates
 from threshline.readers.phenotypes.checks import check_names
@@ -25,7 +26,7 @@ from threshline.readers.phenotypes.hybrids import unnamed_parents
 from threshline.readers.phenotypes.layouts import plain_file, require_one_trait
 from threshline.readers.phenotypes.lines import describe_lines, judge_trait
 from threshline.readers.phenotypes.places import require_own_places, require_whole_grids
-from threshline.readers.phenotypes.plot_files import DESIGN, PLACE, PLOT_KEY, PlotFile, joined
+from threshline.readers.phenotypes.plot_files import DESIGN, LABELS, PLACE, PLOT_KEY, PlotFile, joined
 from threshline.readers.phenotypes.progress import one_value_per_plot
 from threshline.readers.phenotypes.rows import read_rows
 from threshline.readers.phenotypes.scores import count_outside
@@ -116,15 +117,34 @@ def _open_files(source: PhenotypeSource, cache: TableCache, table: pd.DataFrame 
         plots.columns[f"trait:{name}"] = [plots.find(column, f"traits.{name}.column")]
     if source.check_plots is None:
         plots.read_labels()
-        return [plots]
+        return _without_doubts([plots])
     own = replace(source.check_plots, rename=source.check_plots.rename or spec.rename, family=None, group=None)
     of_checks = {name: replace(trait, column=trait.check_column or trait.column) for name, trait in traits.items()}
     checks, columns = plain_file("check_plots", own, cache.cells(own), of_checks)
     checks.read_labels()
     for name, trait in traits.items():
-        checks.columns[f"trait:{name}"] = [checks.check_score_column(name, trait, columns[name])]
+        checks.columns[f"trait:{name}"] = checks.check_score_column(name, trait, columns[name])
     plots.read_labels(checks)
-    return [plots, checks]
+    return _without_doubts([plots, checks])
+
+
+def _without_doubts(files: list[PlotFile]) -> list[PlotFile]:
+    """Stop if a described column is in doubt, with one guess for every such column, so that one edit may do."""
+    if not any(file.doubts for file in files):
+        return files
+    guesses: dict[str, object] = {}
+    for file in reversed(files):
+        described = [key for key in LABELS if isinstance(getattr(file.spec, key), DescribedColumn)]
+        guesses[file.key] = as_configured(file.spec, **{key: one_or_several(file.columns[key]) for key in described})
+        scores = {
+            f"traits.{key.removeprefix('trait:')}.check_column": own
+            for key, own in file.columns.items()
+            if key.startswith("trait:")
+        }
+        if file.key == "check_plots" and described:  # once the labels are named, the scores must be too
+            guesses |= {place: one_or_several(headers) for place, headers in scores.items()}
+    doubts = [describe_doubts(file.cells, file.name, file.doubts) for file in reversed(files) if file.doubts]
+    raise unidentified(doubts, guesses)
 
 
 def _count(file: PlotFile) -> dict[str, int]:
