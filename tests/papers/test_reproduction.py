@@ -20,8 +20,9 @@ from threshline.papers.reproduce import reproduce
 from threshline.papers.statistics import answer, needed_cells
 from threshline.papers.variants import COLUMNS, exchanged, released_rows, score_variants
 from threshline.papers.verdicts import judge, tolerance
-from threshline.plan.reproduction import files_by_set
+from threshline.plan.reproduction import files_by_set, reproduction_inputs
 from threshline.plan.run import Plan
+from threshline.plan.troubles import for_lack_of_files, narrowed
 from workflows import ROOT
 
 PAPERS = {
@@ -46,7 +47,7 @@ def made_up(paper, study, seed=0):
         for cell in needed_cells(paper, claim) if claim.statistic != "none" else ():
             if cell not in found and set(cell.case.split("+")) <= set(study.sets):
                 level = 0.7 if cell.metric != "r" else 0.5 if cell.case.startswith("dp") else 0.56
-                fact = float(claim.published) if cell.scheme == "data" else None
+                fact = float(claim.published) if cell.scheme == "data" and claim.published != "yes" else None
                 found[cell] = rng.normal(level, 0.001, 10) if fact is None else np.array([fact])
     return found
 
@@ -79,7 +80,7 @@ def test_the_panel_alone_judges_nothing_that_rests_on_both_populations():
     tables = judged("wheat", sets="dp-*")
     rows = tables["reproduction"]
     assert rows.loc[PANEL_ACCURACY, "verdict"] == "agrees"
-    both = rows[rows.index.str.contains("overall|both populations$|any scenario|no set or model|bl-")]
+    both = rows[rows.index.str.contains("overall|both populations$|no set or model|bl-")]
     assert len(both) > 80
     assert set(both["verdict"]) == {"not run"} and set(both["ours"]) == {"NA"}
     assert both["reason"].str.contains("wheat/Yr_RVC_Numeric_BL.RData").all()
@@ -127,6 +128,7 @@ def test_result_tables_of_both_populations_fill_the_overall_rows_and_the_pca(tmp
     for name, table in tables.items():
         write_table(table, tmp_path / f"{name}.tsv")
     for source in plan.sources:
+        write_table(tables["line_values"], tmp_path / source / "records.tsv")
         write_table(pd.DataFrame(columns=["quantity", "value"]), tmp_path / source / "counts.tsv")
         write_table(pd.DataFrame(columns=["trait", "line", "value"]), tmp_path / source / "given.tsv")
 
@@ -146,12 +148,85 @@ def test_result_tables_of_both_populations_fill_the_overall_rows_and_the_pca(tmp
     assert set(run().loc[pca, "verdict"]) == {"not run"}
 
 
-def test_a_wrong_count_withholds_every_verdict():
-    tables = judged("soybean", changed={Cell("data", "all", "", "markers", ""): np.array([1199.0])})
+def test_one_wrong_count_differs_and_stands_beside_every_verdict():
+    rows = judged("soybean", changed={Cell("data", "all", "", "markers", ""): np.array([1199.0])})["reproduction"]
+    assert rows.loc["Markers in S10", "verdict"] == "differs"
+    rows = rows[rows["verdict"] != "not run"]
+    assert len(rows) > 100
+    assert rows["reason"].str.contains("Markers in S10: 1199, not 1200").all()
+
+
+def test_files_with_mostly_other_counts_get_no_verdict():
+    counts = [SOYBEAN.cells(claim.subject)[0] for claim in SOYBEAN.claims if claim.statistic == "count"]
+    tables = judged("soybean", changed=dict.fromkeys(counts[-5:], np.array([1199.0])))
     rows = tables["reproduction"]
     assert set(rows["verdict"]) == {"not run"}
     assert rows["reason"].str.contains("Markers in S10: 1199, not 1200").all()
     assert tables["reproduction_models"].empty
+
+
+def test_simulated_data_get_no_verdict():
+    variant = {Cell("cv", "dp-central-ferry-2015", "SEV", "rmse", "rrblup-boxcox"): np.full(10, 56.0)}
+    tables = judged("wheat", {"separate-lambda": variant}, changes={"simulated": True})
+    assert set(tables["reproduction"]["verdict"]) == {"not run"}
+    assert tables["reproduction"]["reason"].str.startswith("Simulated data").all()
+    assert tables["reproduction_variants"].empty and tables["reproduction_models"].empty
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_verdict_from_the_panel_alone_is_that_of_the_whole_study(seed):
+    rng, plans = np.random.default_rng(seed), (planned("wheat"), planned("wheat", sets="dp-*"))
+    estimates = made_up(WHEAT, plans[0].chosen)
+    estimates |= {cell: rng.normal(rng.uniform(-0.3, 1), 0.01, 10) for cell in estimates if cell.scheme != "data"}
+    paper = replace(WHEAT, claims=[own for own in WHEAT.claims if own.statistic in ("max", "min") or "case" in own.by])
+    panel = {cell: values for cell, values in estimates.items() if "bl-" not in cell.case}
+    whole, part = (
+        judge(Coverage(paper, plan.chosen, files_by_set(plan), own), {})["reproduction"]
+        for plan, own in zip(plans, (estimates, panel), strict=True)
+    )
+    settled = part["reason"].str.contains("cannot change the verdict")
+    assert set(part.loc[settled, "verdict"]) == {"agrees", "differs"}
+    assert part.loc[settled, "verdict"].equals(whole.loc[settled, "verdict"])
+
+
+def test_without_their_markers_the_breeding_lines_scores_are_still_judged(tmp_path):
+    plan = planned("wheat")
+    plan = narrowed(
+        plan,
+        Plan(yaml.safe_load((ROOT / "config/wheat.yaml").read_text()), ROOT).config,
+        for_lack_of_files(plan, ["resources/downloads/wheat/Yr_RVC_Numeric_BL.RData"]),
+    )
+    rng, sizes = np.random.default_rng(0), {"bl-lind-2017-2020": 1009, "bl-pullman-2016-2018": 1625}
+    sizes |= {"bl-both-2016-2020": 2630, "dp-both-2013-2016": 475}
+    records = pd.concat(
+        pd.DataFrame({"line": range(sizes.get(name, 50))}).assign(
+            set=name,
+            trait="SEV",
+            check=0,
+            value=lambda rows, name=name: rng.gamma(1 + 9 * ("dp" in name), 4, len(rows)),
+        )
+        for name in plan.configured.sets
+    )
+    tables = {
+        "line_values": records[:0],
+        "variance_components": pd.DataFrame(columns=["set", "trait", "term", "estimate"]),
+    }
+    for name, table in tables.items():
+        write_table(table, tmp_path / f"{name}.tsv")
+    indexes = reproduction_inputs(plan, dict)["sources"]
+    for folder in ((tmp_path / index).parent for index in indexes):
+        write_table(records, folder / "records.tsv")
+        write_table(pd.DataFrame(columns=["quantity", "value"]), folder / "counts.tsv")
+        write_table(pd.DataFrame(columns=["trait", "line", "value"]), folder / "given.tsv")
+    paths = [tmp_path / f"{name}.tsv" for name in tables], [tmp_path / index for index in indexes]
+    rows = reproduce(WHEAT, plan.chosen, files_by_set(plan), plan.source_of, *paths, [])["reproduction"]
+    rows = rows.set_index("quantity")
+    scores = records.loc[records["set"] == "bl-lind-2018", "value"]
+    kurtosis = (((scores - scores.mean()) / scores.std(ddof=0)) ** 4).mean()
+    assert float(rows.loc["Adjusted means, SEV: kurtosis in bl-lind-2018", "ours"]) == pytest.approx(kurtosis, abs=1e-4)
+    assert rows.loc["Breeding lines at Lind", "verdict"] == "agrees"
+    assert rows.filter(like="SEV: a larger share", axis=0)["verdict"].item() == "agrees"
+    assert rows.loc["Markers, breeding lines", "reason"].endswith("Yr_RVC_Numeric_BL.RData could not be had.")
 
 
 @pytest.mark.parametrize(("ours", "verdict"), [(0.66, "agrees"), (0.72, "agrees"), (0.6599, "differs")])

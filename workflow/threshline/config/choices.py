@@ -31,6 +31,11 @@ class ChosenStudy(Study, frozen=True, kw_only=True):
     configured_repeats: int
     troubles: dict[str, Trouble] = {}  # by set; these are left out too
 
+    @property
+    def described_sets(self) -> list[str]:
+        """The chosen sets, and those in trouble whose phenotypes can still be set beside a paper's."""
+        return [*self.sets, *(name for name, trouble in self.troubles.items() if trouble.phenotypes_readable)]
+
 
 def choose(config: Config) -> dict[str, ChosenStudy]:
     """Each study narrowed to the choices. A study of which nothing is chosen is dropped."""

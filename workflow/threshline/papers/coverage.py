@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from threshline.config.choices import ChosenStudy
 from threshline.data.wording import abridged
@@ -36,9 +37,23 @@ class Coverage:
         undefined = {cell.model for cell in cells} - {c.model for c in cells if not np.isnan(self.estimates[c]).all()}
         return f"This run leaves {cells[0].metric} undefined." if undefined else ""
 
+    @cached_property
+    def part(self) -> Paper:
+        """The paper with only the sets and forward scenarios that the run has."""
+        protocol = self.paper.protocol
+        sets, forward = (
+            [case for case in cases if set(case.split("+")) <= set(self.study.sets)]
+            for cases in (protocol.sets, protocol.forward)
+        )
+        return Paper(replace(protocol, sets=sets, forward=forward), self.paper.claims)
+
     def _left_out(self, cells: Sequence[Cell]) -> Iterator[str]:
         """Which files, sets, traits, models and schemes of these cells the run does not have."""
-        sets = _distinct(name for cell in cells for name in cell.case.split("+") if name not in self.study.sets)
+        cases = _distinct(cell.case for cell in cells if cell not in self.estimates)
+        sets = _distinct(name for case in cases for name in case.split("+") if name not in self.study.sets)
+        for cause in _distinct(self.study.troubles[name].cause for name in sets if name in self.study.troubles):
+            yield f"Needs sets that this run lacks, because {cause}."
+        sets = [name for name in sets if name not in self.study.troubles]
         read = {file for name in self.study.sets for file in self.files[name]}
         unread = {name: [file for file in self.files.get(name, ()) if file not in read] for name in sets}
         if files := _distinct(file for own in unread.values() for file in own):

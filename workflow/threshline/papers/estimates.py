@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from threshline.arrays import Floats
 from threshline.config.choices import ChosenStudy
+from threshline.config.traits import Trait
 from threshline.data.stored import load_table
 from threshline.data.tables import read_table
 from threshline.papers.paper import DATA, Cell
 
 Estimates = dict[Cell, Floats]  # one value a repeat: the mean of its folds
-DataStatistic = tuple[str, str, float]  # trait, metric, value
+DataStatistic = tuple[str, str, float | Floats]  # trait, metric, value
 
 
 def case_of(scheme: str, training_set: str, name: str) -> str:
@@ -39,20 +41,40 @@ def describe_data(
     """What the data show of each set. `indexes` has each source's stored phenotypes, `sources` each set's source."""
     read = {name: read_table(path) for name, path in tables.items()}
     found = {}
-    for name in study.sets:
-        index = indexes[sources[name]]
-        counts = [("", quantity, value) for quantity, value in load_table(index, "counts").to_numpy()]
-        field = _field_statistics(read, name, load_table(index, "given"))
-        for trait, metric, value in [*counts, *field, *_marker_statistics(read, sources[name])]:
-            found[Cell(DATA, name, trait, metric, "")] = np.array([value], dtype=float)
+    for source, index in indexes.items():
+        counts, given, records = (load_table(index, table) for table in ("counts", "given", "records"))
+        for name in (name for name in study.described_sets if sources[name] == source):
+            statistics: list[DataStatistic] = [("", quantity, value) for quantity, value in counts.to_numpy()]
+            statistics += _score_statistics(records[records["set"] == name], study.traits)
+            if name in study.sets:
+                statistics += [*_field_statistics(read, name, given), *_marker_statistics(read, source)]
+            for trait, metric, value in statistics:
+                found[Cell(DATA, name, trait, metric, "")] = np.array(value, dtype=float, ndmin=1)
     return found
 
 
+def _score_statistics(records: pd.DataFrame, traits: Mapping[str, Trait]) -> Iterator[DataStatistic]:
+    """Of one set's lines, as the file gives them. Skewness and kurtosis are 0 and 3 for a normal distribution."""
+    records = records[records["check"] == 0]
+    yield "", "lines", records["line"].nunique()
+    for name, trait in traits.items():
+        scores = records.loc[records["trait"] == name, "value"].to_numpy()
+        if len(np.unique(scores)) < 2:
+            continue
+        mean, sd = scores.mean(), scores.std(ddof=1)
+        found = {"scores": scores, "mean": mean, "sd": sd, "cv": sd / mean, "highest": scores.max()}
+        found |= {"skewness": stats.skew(scores), "kurtosis": stats.kurtosis(scores, fisher=False)}
+        if trait.scale:
+            found["share_of_scale"] = np.ptp(np.clip(scores, *trait.scale)) / np.ptp(trait.scale)
+        if (limit := trait.keep_rule.value) is not None:
+            found["share_good"] = np.mean(trait.sign * scores > trait.sign * limit)
+        yield from ((name, metric, value) for metric, value in found.items())
+
+
 def _field_statistics(read: Mapping[str, pd.DataFrame], name: str, given: pd.DataFrame) -> Iterator[DataStatistic]:
-    """Of one set: its lines, their mean and reliability, and their agreement with the `given` line values."""
+    """Of one set: its line values' mean and reliability, and their agreement with the `given` line values."""
     values, components = (read[key][read[key]["set"] == name] for key in ("line_values", "variance_components"))
     values = values[values["check"] == 0]
-    yield "", "lines", values["line"].nunique()
     for trait, own in values.groupby("trait"):
         ours = own.set_index("line")["value"]
         yield trait, "mean_value", ours.mean()

@@ -12,7 +12,7 @@ from threshline.papers.coverage import Coverage
 from threshline.papers.estimates import Estimates, by_repeat, describe_data
 from threshline.papers.paper import Paper
 from threshline.papers.variants import COLUMNS, exchanged, released_rows, score_variants
-from threshline.papers.verdicts import judge, wrong_counts
+from threshline.papers.verdicts import judge, other_files
 
 
 def reproduce(
@@ -37,8 +37,9 @@ def reproduce(
         estimates |= by_repeat(read_table(metrics), study.validation.repeats)
     coverage, protocol = Coverage(paper, study, files, estimates), paper.protocol
     variants: dict[str, Estimates] = {}
-    if diagnostics and protocol.class_columns and not wrong_counts(coverage):
-        released = released_rows(study, indexes, sources, protocol.class_columns)
+    if diagnostics and protocol.class_columns and not other_files(coverage):
+        fitted = {sources[name]: indexes[sources[name]] for name in study.sets}
+        released = released_rows(study, fitted, sources, protocol.class_columns)
         pieces = (read_table(path, COLUMNS) for path in predictions)
         variants = score_variants(pieces, read_table(diagnostics), released, study)
     variants |= {name: exchanged(estimates, own) for name, own in protocol.exchanges.items()}

@@ -5,6 +5,7 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
@@ -27,6 +28,7 @@ SUMMARIES: dict[str, Callable[[list[float]], float | np.floating]] = {
 }
 # The direction, and whether every group of the subject must lie beyond the others or only its furthest.
 ORDERS = {"above": (1, True), "below": (-1, True), "top": (1, False), "bottom": (-1, False)}
+MAJORITIES = {"most_above": 1, "most_below": -1}
 SIGNIFICANCE = ("significantly_above", "significantly_below", "alike", "unlike")
 OF_ALL_MODELS = (*SIGNIFICANCE, "mean_rank", "letters", "p")
 SHARES = {"share_1": 0, "share_2": 1, "share_3": 2}
@@ -54,6 +56,12 @@ def answer(paper: Paper, claim: Claim, values: Values) -> Answer:
         return _summary(claim, cells, values)
     if claim.statistic in ORDERS:
         return _order(paper, claim, values)
+    if claim.statistic in MAJORITIES:
+        sign, means = MAJORITIES[claim.statistic], _means(cells, claim.by, values).values()
+        return _majority([sign * mean > sign * float(claim.versus) for mean in means])
+    if claim.statistic == "most_unlike":
+        pairs = (pair for own in _split(cells, "trait").values() for pair in combinations(own, 2))
+        return _majority([stats.kruskal(values[one], values[other]).pvalue <= ALPHA for one, other in pairs])
     if claim.statistic in SHARES:
         points = np.array([np.concatenate([values[cell] for cell in own]) for own in _split(cells, "metric").values()])
         scaled = scale(points.T[~np.isnan(points).any(axis=0)])
@@ -66,6 +74,27 @@ def answer(paper: Paper, claim: Claim, values: Values) -> Answer:
         return Answer(test.letters[own[0]])
     others = [models.index(model) for model in _split(paper.others(claim), "model")]
     return _significance(claim.statistic, models, test, list(product(own, others) if others else combinations(own, 2)))
+
+
+def is_final(paper: Paper, part: Paper, claim: Claim, value: float | str, tolerance: float) -> bool:
+    """Whether an answer from the sets of `part` holds whatever the paper's other sets give.
+
+    A maximum can only rise, one example proves "some set does", and one counter-example refutes "no set does".
+    """
+    if claim.statistic in ("max", "min"):
+        excess = float(value) - float(claim.published)
+        return round((excess if claim.statistic == "max" else -excess) - tolerance, 9) > 0
+    every = ORDERS[claim.statistic][1]
+    if _bound(claim) is not None:
+        return value == _yes(not every)
+    return value == "no" and (every or part.cells(claim.subject) == paper.cells(claim.subject))
+
+
+def may_be_final(part: Paper, claim: Claim) -> bool:
+    """Whether the claim is about an extreme among single sets, of which `part` has some on either side."""
+    if claim.statistic in ORDERS and "case" in claim.by:
+        return bool(part.cells(claim.subject) and (_bound(claim) is not None or part.others(claim)))
+    return claim.statistic in ("max", "min") and not claim.by and bool(part.cells(claim.subject))
 
 
 def compare(paper: Paper, cells: Sequence[Cell], values: Values) -> tuple[list[str], Comparison]:
@@ -140,6 +169,10 @@ def _significance(statistic: str, models: list[str], test: Comparison, pairs: li
     holds = p > ALPHA if statistic == "alike" else p <= ALPHA and not wrong_way[i, j]
     detail = f"{test.estimates[i]:.3f} ({models[i]}) against {test.estimates[j]:.3f} ({models[j]}); {p_text(p)}."
     return Answer(np.nan if np.isnan(p) else _yes(holds), detail)
+
+
+def _majority(holds: Sequence[bool]) -> Answer:
+    return Answer(_yes(2 * sum(holds) > len(holds)), f"It holds for {sum(holds)} of {len(holds)}.")
 
 
 def _yes(holds: bool) -> str:

@@ -9,44 +9,37 @@ import pandas as pd
 from threshline.papers.coverage import Coverage
 from threshline.papers.estimates import Estimates
 from threshline.papers.paper import CellPattern, Claim, Paper
-from threshline.papers.statistics import answer, compare, needed_cells
+from threshline.papers.statistics import answer, compare, is_final, may_be_final, needed_cells
 
 AGREES, DIFFERS, NOT_RUN = "agrees", "differs", "not run"
 OURS = "ours"
 UNCHECKABLE = "none"  # the statistic of a figure that the released files cannot give
 SIMULATED = "Simulated data: no evidence about the paper."
+SETTLED = "The sets that this run lacks cannot change the verdict."
 
 Variants = Mapping[str, Estimates]  # the cells that each changes
 
 
 def judge(coverage: Coverage, variants: Variants) -> dict[str, pd.DataFrame]:
     """Each claim beside our value and each variant's, with a verdict; and the paper's test of the models."""
-    paper, wrong = coverage.paper, wrong_counts(coverage)
+    paper, meanings = coverage.paper, coverage.paper.protocol.variants
+    no_evidence = SIMULATED if coverage.study.simulated else other_files(coverage)
+    wrong = "; ".join(_wrong_counts(coverage)[0])
+    caution = f"Not every count is the paper's ({wrong})." if wrong else ""
     estimates_by_variant = {OURS: coverage.estimates} | {
         name: coverage.estimates | own for name, own in variants.items()
     }
     rows, variant_rows = [], []
     for claim in paper.claims:
-        cells = [] if claim.statistic == UNCHECKABLE else needed_cells(paper, claim)
-        lacking = coverage.lacks(cells) if cells else claim.note
         row = {"source": claim.source, "quantity": claim.quantity, "published": claim.published}
-        if wrong or lacking:
-            count = (
-                answer(paper, claim, estimates_by_variant[OURS]).value
-                if claim.statistic == "count" and not lacking
-                else np.nan
-            )
-            found = {OURS: {"value": _shown(count), "verdict": NOT_RUN, "reason": wrong or lacking}}
-        else:
-            names = [OURS, *(name for name, own in variants.items() if not own.keys().isdisjoint(cells))]
-            found = {name: _verdict(paper, claim, estimates_by_variant[name]) for name in names}
+        found = _verdicts(coverage, claim, variants, estimates_by_variant)
+        if no_evidence:
+            lacking = found[OURS]["reason"] if found[OURS]["verdict"] == NOT_RUN else ""
+            found = {OURS: found[OURS] | {"verdict": NOT_RUN, "reason": f"{no_evidence} {lacking}".strip()}}
         agreeing = ", ".join(name for name, own in found.items() if own["verdict"] == AGREES)
         ours = found.pop(OURS)
-        meanings = paper.protocol.variants
         variant_rows += [row | {"variant": name, **own, "meaning": meanings[name]} for name, own in found.items()]
-        reason = [SIMULATED * coverage.study.simulated, ours["reason"]]
-        if ours["verdict"] != NOT_RUN:
-            reason += [_beside(found), claim.note]
+        reason = [ours["reason"], *([_beside(found), claim.note, caution] if ours["verdict"] != NOT_RUN else [])]
         row |= {"ours": ours["value"], "tolerance": _shown(tolerance(claim)), "verdict": ours["verdict"]}
         rows.append(row | {"reason": " ".join(filter(None, reason)), "agrees_with": agreeing})
     variant_columns = ["source", "quantity", "published", "variant", "value", "verdict", "reason", "meaning"]
@@ -55,20 +48,47 @@ def judge(coverage: Coverage, variants: Variants) -> dict[str, pd.DataFrame]:
         "reproduction": pd.DataFrame(rows),
         "reproduction_variants": pd.DataFrame(variant_rows, columns=variant_columns),
         "reproduction_models": pd.DataFrame(
-            [] if wrong else _models(coverage, variants, estimates_by_variant), columns=model_columns
+            [] if no_evidence else _models(coverage, variants, estimates_by_variant), columns=model_columns
         ),
     }
 
 
-def wrong_counts(coverage: Coverage) -> str:
-    """Says which of the counts that identify the paper's files are not met; empty if all that were read are."""
-    paper, wrong = coverage.paper, []
-    for claim in paper.claims:
-        if claim.statistic == "count" and not coverage.lacks(paper.cells(claim.subject)):
-            ours = _verdict(paper, claim, coverage.estimates)
-            if ours["verdict"] != AGREES:
-                wrong.append(f"{claim.quantity}: {ours['value']}, not {claim.published}")
-    return f"The files do not have the paper's counts ({'; '.join(wrong)}), so nothing is judged." if wrong else ""
+def other_files(coverage: Coverage) -> str:
+    """Says that the files are not the paper's, if most of its counts are wrong. One may be the paper's slip."""
+    wrong, counted = _wrong_counts(coverage)
+    if 2 * len(wrong) <= counted:
+        return ""
+    return f"The files do not have the paper's counts ({'; '.join(wrong)}), so nothing is judged."
+
+
+def _wrong_counts(coverage: Coverage) -> tuple[list[str], int]:
+    """The counts that are not the paper's, and how many the run has."""
+    paper = coverage.paper
+    counts = [own for own in paper.claims if own.statistic == "count" and not coverage.lacks(paper.cells(own.subject))]
+    found = [(claim, _verdict(paper, claim, coverage.estimates)) for claim in counts]
+    wrong = [(claim, ours["value"]) for claim, ours in found if ours["verdict"] != AGREES]
+    return [f"{claim.quantity}: {value}, not {claim.published}" for claim, value in wrong], len(counts)
+
+
+def _verdicts(
+    coverage: Coverage, claim: Claim, variants: Variants, estimates_by_variant: Variants
+) -> dict[str, dict[str, str]]:
+    """Ours, and that of each variant that bears on the claim. Some claims are settled by a part of their sets."""
+    paper, part = coverage.paper, coverage.part
+    cells = [] if claim.statistic == UNCHECKABLE else needed_cells(paper, claim)
+    lacking = coverage.lacks(cells) if cells else claim.note
+    not_run = {"value": "NA", "verdict": NOT_RUN, "reason": lacking}
+    names = [OURS, *(name for name, own in variants.items() if not own.keys().isdisjoint(cells))]
+    if not lacking:
+        return {name: _verdict(paper, claim, estimates_by_variant[name]) for name in names}
+    if not may_be_final(part, claim) or coverage.lacks(needed_cells(part, claim)):
+        return {OURS: not_run}
+    found = dict.fromkeys(names, not_run)
+    for name in names:
+        if is_final(paper, part, claim, answer(part, claim, estimates_by_variant[name]).value, tolerance(claim)):
+            own = _verdict(part, claim, estimates_by_variant[name])
+            found[name] = own | {"reason": f"{own['reason']} {SETTLED}"}
+    return found if found[OURS]["verdict"] != NOT_RUN else {OURS: not_run}
 
 
 def tolerance(claim: Claim) -> float:

@@ -11,13 +11,17 @@ def reproduction_inputs(plan: StudyPlan, folds: FoldCounts) -> dict[str, list[st
     tables += ["structure.tsv", "structure_scree.tsv"] if plan.panels else []
     return {
         "tables": [f"{plan.folder}/{name}" for name in tables],
-        "sources": [plan.work("sources", source, "phenotypes.json") for source in plan.sources],
+        "sources": [plan.work("sources", source, "phenotypes.json") for source in _sources(plan)],
         "predictions": plan.scored("predictions.tsv.gz", folds),
     }
 
 
 def phenotype_files(plan: StudyPlan) -> list[str]:
-    return [file for source in plan.sources for file in plan.files(source, ("phenotypes",))]
+    return [file for source in _sources(plan) for file in plan.files(source, ("phenotypes",))]
+
+
+def _sources(plan: StudyPlan) -> list[str]:
+    return list(dict.fromkeys(plan.source_of[name] for name in plan.chosen.described_sets))
 
 
 def files_by_set(plan: StudyPlan) -> dict[str, list[str]]:

@@ -63,7 +63,7 @@ class Plan:
             plain = msgspec.to_builtins(SETTINGS[script](study, wildcards), order="deterministic")
             if script in WITH_STUDY:  # unsorted, since the order of its sets and traits matters
                 plain["study"] = msgspec.to_builtins(study.chosen)
-                plain["sources"] = {name: study.source_of[name] for name in study.chosen.sets}
+                plain["sources"] = {name: study.source_of[name] for name in study.chosen.described_sets}
             self._settings[key] = plain | {"code": self.code(script, wildcards.get("model"))}
         return self._settings[key]
 

@@ -12,6 +12,7 @@ from threshline.config.study import Study, StudySet
 from threshline.config.traits import Trait
 from threshline.models.registry import MODELS
 from threshline.plan.evaluation import Evaluation
+from threshline.plan.reproduction import phenotype_files
 from threshline.plan.study import StudyPlan
 
 Settings = dict[str, object]
@@ -19,7 +20,8 @@ Settings = dict[str, object]
 
 def for_verification(plan: StudyPlan) -> Settings:
     downloads = {f"{DOWNLOADS}/{name}": own for name, own in plan.configured.downloads.items()}
-    return {"files": plan.all_files, "downloads": downloads}
+    files = dict.fromkeys([*plan.all_files, *(phenotype_files(plan) if plan.configured.reproduces else [])])
+    return {"files": list(files), "downloads": downloads}
 
 
 def for_phenotypes(plan: StudyPlan, source: str) -> Settings:
