@@ -259,16 +259,19 @@ def test_the_sampled_inverse_agrees_with_the_exact_one(groups):
     assert sampled.reliabilities("line") == pytest.approx(exact.reliabilities("line"), abs=0.015)
 
 
-def test_cross_products_give_the_textbook_maximum_where_lines_have_unequal_numbers_of_plots():
+@pytest.mark.parametrize("nested", [False, True])
+def test_cross_products_give_the_textbook_maximum_where_lines_have_unequal_numbers_of_plots(nested):
     response, fixed, random, rng = trial(3, lines=45)
-    model = MixedModel([Term("line", random["line"]), Term("wave", rng.normal(size=(90, 12)))], fixed, solver="sparse")
+    chain = {"line": random["line"]} | ({"family": random["line"] // 3} if nested else {})
+    response += nested * np.sin(random["line"] // 3)
+    model = MixedModel([*terms(chain), Term("wave", rng.normal(size=(90, 12)))], fixed, solver="sparse")
     fit = fit_reml(response, model)
     assert len(model.cross_products.between) > 3 and fit.variances["line"] > 0
 
     def deviance(variances):
         return textbook(model, dict(zip(fit.parameters, variances, strict=True)), response)[2]
 
-    best = minimize(deviance, np.ones(3), bounds=[(1e-9, None)] * 3, tol=1e-12)
+    best = minimize(deviance, np.ones(3 + nested), bounds=[(1e-9, None)] * (3 + nested), tol=1e-12)
     assert list(fit.parameters.values()) == pytest.approx(best.x, abs=1e-4)
     projection, errors, _ = textbook(model, fit.parameters, response)
     assert fit.leverages == pytest.approx(1 - errors * projection.diagonal())

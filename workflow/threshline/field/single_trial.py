@@ -9,6 +9,7 @@ from threshline.arrays import Flags, Floats, Integers
 from threshline.data.observations import Observations
 from threshline.field.design import TrialDesign, a_plot_of, renumber
 from threshline.field.spatial import RANGE_PRIOR, grid_factors, surface_term
+from threshline.mixed.covariance import Kernel
 from threshline.mixed.equations import Equations
 from threshline.mixed.factors import COVARIATES, find_aliased, indicators, is_nested
 from threshline.mixed.model import EXACT_LIMIT, MixedModel, Residual, Term
@@ -16,6 +17,7 @@ from threshline.mixed.reml import fit_reml
 
 LEAST_ERROR_DF = 3  # that repeated lines must leave, for their variance to be told from the plots'
 IGNORED = 1e6  # times the scores' variance: the error variance of a plot that takes no part in the fit
+NO_VARIANCE = 1e-12  # times a family's; the solver needs more than 0
 TOLERANCE = 0.01  # on the gain in log-likelihood that one more step promises
 
 
@@ -42,11 +44,11 @@ def analyse_trial(observations: Observations) -> TrialFit:
     separable = _error_df(design, covariates, ~ignored) >= LEAST_ERROR_DF
     # Each check is a fixed effect, so that a very good or bad one is not taken for variance among the lines.
     entry = renumber(np.where(design.on_check & ((~design.is_check).sum() > 1), design.line, -1))
-    # Only a term given by its levels is absorbed, and `adjusted_means` needs that to be the lines.
+    # Only terms given by their levels are absorbed, and `adjusted_means` needs the finest of them to be the lines.
     line = Term("line", design.line, bounds=(0, np.inf if separable else 0))
-    others = [*_family_term(design, entry), *trend_terms]
+    others = [*_family_term(design), *trend_terms]
     residual = Residual(known=ignored * IGNORED * scores.var())
-    exact = sum(term.size for term in others) + entry.max() <= EXACT_LIMIT
+    exact = sum(term.size for term in trend_terms) + entry.max() <= EXACT_LIMIT
     model = MixedModel([line, *others], {"entry": entry}, covariates, residual, "sparse" if exact else "iterative")
     fit = fit_reml(scores, model, [RANGE_PRIOR] if "surface" in model.terms else [], tolerance=TOLERANCE)
 
@@ -102,13 +104,13 @@ def _trend_terms(design: TrialDesign) -> list[Term]:
     return [Term(name, indicators(codes)) for name, codes in kept.items()] + ([surface] if surface else [])
 
 
-def _family_term(design: TrialDesign, entry: Integers) -> list[Term]:
+def _family_term(design: TrialDesign) -> list[Term]:
     """An effect that the lines of a family share. Checks and lines of unknown family have none."""
-    family = design.factor("family")
-    known = (family.labels != "") & (entry == 0)
-    if not 1 < len(np.unique(family.codes[known])) < len(np.unique(design.line[known])):
+    family = design.family[design.line]
+    known = np.bincount(family, (design.factor("family").labels != "") & ~design.on_check) > 0
+    if not 1 < known.sum() < known[design.family].sum():
         return []
-    return [Term("family", indicators(family.codes) * known[:, None].astype(float))]
+    return [Term("family", family, Kernel(np.where(known, 1, NO_VARIANCE)))]
 
 
 def _standardised(covariates: list[Floats], plots: int) -> Floats:

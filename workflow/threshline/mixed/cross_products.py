@@ -1,4 +1,4 @@
-"""The sums of squares and products of a design's columns, between and within the levels of one absorbed factor.
+"""The sums of squares and products of a design's columns, between and within the levels of the finest absorbed factor.
 
 Where all observations have one error variance, the reduced equations at any variances are a weighted sum of these few
 matrices. A step of REML then costs the same for any number of observations.

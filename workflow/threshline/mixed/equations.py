@@ -1,10 +1,10 @@
 """Henderson's mixed model equations, with a chain of factors absorbed: what the sparse and iterative solvers share."""
 
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,14 @@ class Eliminated:
     own: Floats  # the share of a level's diagonal that comes from its observations, not from its prior
     values: Floats  # of `regression`, in the factor's pattern
     regression: Any  # of a level's effect on the remaining columns, with the sign reversed
+
+
+class Descent(NamedTuple):
+    """Takahashi's recursion, from the coarsest absorbed factor down to some factor's members."""
+
+    errors: dict[str, Floats]  # the error variances of each factor so far
+    variance: Any = 0.0  # by member: the error variance of the sum of the effects above it
+    covariance: Any = 0.0  # of that sum with the remaining columns, in the members' pattern
 
 
 class Equations(Solver):
@@ -66,12 +74,8 @@ class Equations(Solver):
     def solve(self, responses: Floats) -> Solution:
         totals, reduced = self._reduce(responses)
         remaining = self._solve_remaining(reduced)
-        effects = {name: remaining[span] for name, span in self.absorption.columns.items()}
-        above: Any = 0.0
-        for step, total in zip(self.steps[::-1], totals[::-1], strict=True):
-            effect = total / step.diagonal[:, None] - step.regression @ remaining - step.own[:, None] * above
-            effects[step.factor.name] = effect
-            above = (above + effect)[step.factor.level]
+        absorbed, above = _back_substitute(self.steps, totals, remaining)
+        effects = {name: remaining[span] for name, span in self.absorption.columns.items()} | absorbed
         weighted = (responses - above - self.absorption.matrix @ remaining) * self.precision[:, None]
         duals = {name: effects[name] / variances[:, None] for name, variances in self.independent.items()}
         duals |= {name: self.model.terms[name].gather(weighted) for name in self.correlated}
@@ -92,70 +96,69 @@ class Equations(Solver):
         return float((1 - self.error_variances(name) / variances) @ (matrix.diagonal() / variances))
 
     def error_variances(self, name: str) -> Floats:
-        return self._remaining_errors(name) if name in self.absorption.columns else self._descent[0][name]
+        if name in self.absorption.columns:
+            return self._remaining_errors(name)
+        return (self._descent if name == self.steps[0].factor.name else self._above_finest).errors[name]
 
     def leverages(self) -> Floats:
         _, variance, covariance = self._descent
         pattern, values = self.absorption.pattern, self.absorption.values
-        if self.steps:
-            covariance = covariance[self.steps[0].factor.entry]
         spread = pattern.row_sums(values * (self._times_inverse(pattern, values) + 2 * covariance))
         return self.precision * (variance + spread)
 
     @cached_property
-    def _descent(self) -> tuple[dict[str, Floats], Any, Any]:
-        """Takahashi's recursion, from the coarsest absorbed factor down.
+    def _above_finest(self) -> Descent:
+        """Down to the levels of the finest absorbed factor, which costs most."""
+        return reduce(self._descend, self.steps[:0:-1], Descent({}))
 
-        It carries the error variance of the sum of the effects above, and its covariance with the remaining columns.
-        """
-        errors = {}
-        variance: Any = 0.0
-        covariance: Any = 0.0
-        above: Absorbed | None = None
-        for step in self.steps[::-1]:
-            pattern, passed = step.factor.pattern, 1 - step.own
-            product = self._times_inverse(pattern, step.values)
-            alone = 1 / step.diagonal + pattern.row_sums(step.values * product)
-            if above is None:
-                shared, covariance = np.zeros_like(alone), -product
-            else:
-                covariance = covariance[above.entry]
-                shared = pattern.row_sums(step.values * covariance)
-                covariance = pattern.by_row(passed) * covariance - product
-            errors[step.factor.name] = alone + step.own * (step.own * variance + 2 * shared)
-            variance, above = (alone + passed * (passed * variance - 2 * shared))[step.factor.level], step.factor
-        return errors, variance, covariance
+    @cached_property
+    def _descent(self) -> Descent:
+        """Down to the observations."""
+        return reduce(self._descend, self.steps[:1], self._above_finest)
+
+    def _descend(self, above: Descent, step: Eliminated) -> Descent:
+        factor, passed = step.factor, 1 - step.own
+        product = self._times_inverse(factor.pattern, step.values)
+        alone = 1 / step.diagonal + factor.pattern.row_sums(step.values * product)
+        shared = factor.pattern.row_sums(step.values * above.covariance)
+        return Descent(
+            above.errors | {factor.name: alone + step.own * (step.own * above.variance + 2 * shared)},
+            (alone + passed * (passed * above.variance - 2 * shared))[factor.level],
+            (factor.pattern.by_row(passed) * above.covariance - product)[factor.entry],
+        )
 
     def adjusted_means(self, response: Floats, names: Collection[str]) -> tuple[Floats, Floats]:
-        """Each absorbed level's mean response less the effects `names`, and its error variance.
+        """Each level of the finest absorbed term: its mean response less the effects `names`, and its error variance.
 
-        The model must absorb one term. For each of its levels the effects are those of a fit in which that level
-        alone is fixed, so that they take up nothing of its merit. They are centred over the observations.
+        For each level the effects are those of a fit in which that level alone is fixed, so that they take up nothing
+        of its merit. They are centred over the observations.
         """
-        (step,), absorption = self.steps, self.absorption
+        step, absorption, above = self.steps[0], self.absorption, self._above_finest
         pattern, chosen = step.factor.pattern, np.zeros(absorption.width)
         for name in names:
             chosen[absorption.columns[name]] = 1
-        centred = (response - response.mean())[:, None]
-        (total,), reduced = self._reduce(centred)
+        totals, reduced = self._reduce((response - response.mean())[:, None])
         centre = chosen * absorption.matrix.sum(axis=0) / len(response)
-        effects, with_centre = self._solve_remaining(np.c_[reduced, centre]).T
+        remaining = self._solve_remaining(np.c_[reduced, centre])
+        effects, with_centre = remaining.T
 
         # Each level's mean row of the design, and the chosen part of it.
         values = step.values / pattern.by_row(step.own)
         part = values * pattern.by_column(chosen)
-        whole, some, information = pattern.matrix(values), pattern.matrix(part), step.own * step.diagonal
-        product = self._times_inverse(pattern, values)
-        shared = pattern.row_sums(part * product) - whole @ with_centre
+        some, information = pattern.matrix(part), step.own * step.diagonal
+        coarser = _back_substitute(self.steps[1:], [total * [1, 0] for total in totals[1:]], remaining)[1]
+        fitted, fitted_with_centre = (pattern.matrix(values) @ remaining + coarser).T  # all but the level's own effect
+        product = self._times_inverse(pattern, values) + above.covariance
+        shared = pattern.row_sums(part * product) - fitted_with_centre
         alone = (
             pattern.row_sums(part * self._times_inverse(pattern, part)) - 2 * some @ with_centre + centre @ with_centre
         )
 
         # Fixing a level takes one row, of this weight, out of the reduced equations (Sherman and Morrison).
-        mean, weight = total[:, 0] / information, information * (1 - step.own)
-        left = 1 - weight * pattern.row_sums(values * product)
+        mean, weight = totals[0][:, 0] / information, information * (1 - step.own)
+        left = 1 - weight * (pattern.row_sums(values * (product + above.covariance)) + above.variance)
         pull = np.divide(weight * shared, left, out=np.zeros_like(left), where=left > 1e-6)  # else it is fixed already
-        adjusted = response.mean() + mean - (some @ effects - centre @ effects) + pull * (mean - whole @ effects)
+        adjusted = response.mean() + mean - (some @ effects - centre @ effects) + pull * (mean - fitted)
         return adjusted, 1 / information + np.maximum(alone + pull * shared, 0)
 
     def _reduce(self, responses: Any) -> tuple[list[Any], Any]:
@@ -181,3 +184,16 @@ class Equations(Solver):
     @abstractmethod
     def _times_inverse(self, pattern: Any, values: Floats) -> Floats:
         """`pattern.matrix(values)` times the remaining columns' error covariance, at the pattern's entries."""
+
+
+def _back_substitute(
+    steps: Sequence[Eliminated], totals: Sequence[Floats], remaining: Floats
+) -> tuple[dict[str, Floats], Any]:
+    """These factors' effects, and their sum for each member of the finest."""
+    effects = {}
+    above: Any = 0.0
+    for step, total in zip(steps[::-1], totals[::-1], strict=True):
+        effect = total / step.diagonal[:, None] - step.regression @ remaining - step.own[:, None] * above
+        effects[step.factor.name] = effect
+        above = (above + effect)[step.factor.level]
+    return effects, above

@@ -186,9 +186,9 @@ class MixedModel:
 
     @cached_property
     def cross_products(self) -> CrossProducts | None:
-        """For a dense design with one absorbed term of equal variances, and equal errors; else None."""
+        """For a dense design whose finest absorbed term has equal variances, and equal errors; else None."""
         absorption, residual = self.absorption, self.residual
-        term = self.terms.get(absorption.absorbed[0].name) if len(absorption.absorbed) == 1 else None
+        term = self.terms.get(absorption.absorbed[0].name) if absorption.absorbed else None
         alike = len(self.residual_names) == 1 and not np.ptp(residual.weight) and not np.ptp(residual.known)
         if term and term.covariance is None and alike and isinstance(absorption.pattern, DensePattern):
             return CrossProducts(absorption.values, absorption.absorbed[0])

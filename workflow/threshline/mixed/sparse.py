@@ -35,21 +35,24 @@ class SparseSolver(Equations):
         """What the observations say of the remaining columns once the factors are absorbed, as a lower triangle."""
         absorption = self.absorption
         if products := self.model.cross_products:
-            (step,) = self.steps
-            return products.weighted_sum(self.precision[0], step.own / self.independent[step.factor.name])
-        weighted = absorption.values * absorption.pattern.by_row(np.sqrt(self.precision))
-        reduced = absorption.pattern.add_squares(1.0, weighted, np.zeros((absorption.width,) * 2, order="F"))
-        for step in self.steps:
+            finest, *steps = self.steps
+            reduced = products.weighted_sum(self.precision[0], finest.own / self.independent[finest.factor.name])
+        else:
+            steps, weighted = self.steps, absorption.values * absorption.pattern.by_row(np.sqrt(self.precision))
+            reduced = absorption.pattern.add_squares(1.0, weighted, np.zeros((absorption.width,) * 2, order="F"))
+        for step in steps:
             pattern = step.factor.pattern
             reduced = pattern.add_squares(-1.0, step.values * pattern.by_row(np.sqrt(step.diagonal)), reduced)
         return reduced
 
     def trace(self, name: str, matrix: Relationship) -> float:
-        if name in self.absorption.columns or not (products := self.model.cross_products):
+        if not (products := self.model.cross_products) or name != self.steps[0].factor.name:
             return super().trace(name, matrix)
-        (step,), variance = self.steps, self.variances[name]
-        information = step.own / variance  # of a level's mean, were the remaining effects known
-        return float(information.sum() - products.quadratic_sum(information**2, self._inverse))
+        step, above = self.steps[0], self._above_finest
+        information = step.own / self.variances[name]  # of a level's mean, were the other effects known
+        of_coarser = above.variance + 2 * step.factor.pattern.row_sums(step.values * above.covariance) / step.own
+        of_remaining = products.quadratic_sum(information**2, self._inverse)
+        return float(information @ (1 - information * of_coarser) - of_remaining)
 
     @cached_property
     def _inverse(self) -> Floats:
