@@ -257,5 +257,5 @@ def test_names_stay_text_in_the_workbook(tmp_path):
     table = pd.DataFrame({"trait": "History", "line": names, "se": [np.nan, *range(8)], "decision": "keep"})
     write_workbook(list_sheets(table, None), tmp_path / "book.xlsx")
     rows = load_workbook(str(tmp_path / "book.xlsx")).get_sheet_by_index(0, load_merged_cells=False).to_python()
-    assert [row[1] for row in rows[1:]] == names
+    assert [row[0] for row in rows[1:]] == names
     assert [row[2] for row in rows[1:3]] == ["", 0]

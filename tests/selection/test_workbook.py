@@ -30,9 +30,9 @@ def test_lines_that_only_train_and_traits_that_are_only_shown_leave_their_cells_
         tables.append(read_table(tmp_path / "table.tsv"))
     write_workbook(list_sheets(*tables), tmp_path / "lists.xlsx")
     first, height = (read(tmp_path / "lists.xlsx")[name] for name in ("All traits", "height"))
-    assert first["rank"] == [1, 2, ""] and first["reason"] == ["", "=rust", ""]
-    assert first["predicted:rust"] == [1.5] * 3 and first["index_se"] == [0.25] * 3
-    assert height["decision"] == ["shown"] * 3 and height["p_keep"] == height["rank"] == [""] * 3
+    assert first["Rank"] == [1, 2, ""] and first["Fails on"] == ["", "=rust", ""]
+    assert first["Estimate: rust"] == [1.5] * 3 and first["Standard error of the index"] == [0.25] * 3
+    assert height["Decision"] == ["shown"] * 3 and height["Chance of being good"] == height["Rank"] == [""] * 3
 
 
 def facts(*lists):
@@ -57,8 +57,8 @@ def test_there_is_no_per_cent_of_centred_values_of_zero_or_of_no_checks(predicte
 def test_the_overall_sheet_counts_the_most_scored_trait_and_has_each_traits_per_cent():
     by_trait = facts(selection(4, check=[0, 1, 0, 0]), selection(4, trait="lodging", predicted=-1, check=1))
     sheet = list_sheets(by_trait, overall_with_facts(selection(4)[::-1].drop(columns="trait"), by_trait))[0].table
-    assert sheet["plots"].tolist() == [0, 10, 9, 8] and sheet["family"].tolist() == ["F", "", "", "007"]
-    assert sheet.filter(like="percent").round(9).to_dict("list") == {"percent_of_checks:rust": [200, 150, 100, 50]}
+    assert sheet["Plots"].tolist() == [0, 10, 9, 8] and sheet["Family"].tolist() == ["F", "", "", "007"]
+    assert sheet.filter(like="%").round(9).to_dict("list") == {"% of checks: rust": [200, 150, 100, 50]}
 
 
 def test_lines_by_trial_follow_the_list_and_keep_zeros_gaps_and_hostile_names(tmp_path):
@@ -67,8 +67,8 @@ def test_lines_by_trial_follow_the_list_and_keep_zeros_gaps_and_hostile_names(tm
     write_workbook(marked(by_trial_sheets(selection(4), plot_means(plots), "by trial"), True), tmp_path / "book.xlsx")
     book = CalamineWorkbook.from_path(tmp_path / "book.xlsx")
     sheet = book.get_sheet_by_name("Simulated rust by trial", load_merged_cells=False)
-    assert [[row[1], *row[-2:]] for row in sheet.to_python()] == [
-        ["line", "=1+1", "line"],
+    assert [[row[0], *row[-2:]] for row in sheet.to_python()] == [
+        ["Line", "=1+1", "line"],
         ["sim-1", 0, 5],
         ["sim-3", "", 1.5],
     ]
@@ -85,3 +85,10 @@ def test_what_passes_excels_limits_goes_on_in_further_sheets_and_nothing_is_lost
     assert len(sheets) == 4 and all(len(name) <= 31 and "by trial" in name for name in sheets)
     found = pd.concat(pd.DataFrame(own).melt("line") for own in sheets.values()).astype({"line": int})
     assert sorted(found.to_numpy().tolist()) == sorted(cells.to_numpy().tolist())
+
+
+def test_a_list_opens_with_the_names_and_only_then_with_its_set_where_there_are_several():
+    one, two = selection(3), pd.concat([selection(3), selection(3, name="other")])
+    assert list(list_sheets(one, None)[0].table)[:4] == ["Line", "Rank", "Decision", "Estimate"]
+    (sheet,) = list_sheets(two, None)
+    assert list(sheet.table)[: sheet.frozen] == ["Set", "Line"] and sheet.table.columns[sheet.green[0]] == "Decision"

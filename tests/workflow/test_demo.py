@@ -44,5 +44,5 @@ def test_the_season_finds_its_troubles_and_keeps_lines_that_are_truly_better(fol
     kept = truth.loc[overall.index[overall["decision"] == "keep"]]
     assert len(kept) == 30 and kept["rust"].mean() < -0.5 and kept["yield"].mean() > 1
     sheets = pd.read_excel(results / "selection.xlsx", sheet_name=None, engine="calamine")
-    assert sheets["Simulated yield"].groupby("trials")["plots"].max().to_dict() == {0: 0, 4: 8}
+    assert sheets["Simulated yield"].groupby("Trials")["Plots"].max().to_dict() == {0: 0, 4: 8}
     assert sheets["Simulated rust by trial"].shape[0] == 160 and len(sheets["Simulated Trials"]) == 8

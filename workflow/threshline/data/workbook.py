@@ -22,6 +22,8 @@ class Sheet:
     name: str
     table: pd.DataFrame
     cells: pd.DataFrame | None = None  # row (a position in the table), column (a heading) and value
+    frozen: int = 0  # columns that stay in view
+    green: tuple[int, str] | None = None  # a column, and the text that turns its cells green
 
     def parts(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """The table and cells of as many sheets as Excel's limits call for."""
@@ -39,11 +41,11 @@ def write_workbook(sheets: Iterable[Sheet], path: PathLike) -> None:
         book.set_properties({"created": datetime(2000, 1, 1)})
         for sheet in sheets:
             for table, cells in sheet.parts():
-                _write_sheet(book, _free_name(sheet.name, book), table, cells)
+                _write_part(book, sheet, table, cells)
 
 
-def _write_sheet(book: xlsxwriter.Workbook, name: str, table: pd.DataFrame, cells: pd.DataFrame) -> None:
-    sheet, width = book.add_worksheet(name), table.shape[1]
+def _write_part(book: xlsxwriter.Workbook, whole: Sheet, table: pd.DataFrame, cells: pd.DataFrame) -> None:
+    sheet, width = book.add_worksheet(_free_name(whole.name, book)), table.shape[1]
     places, headings = pd.factorize(cells["column"], sort=True)
     columns = [table[heading] for heading in table] + [cells["value"]] * bool(len(headings))
     for place, column in enumerate(columns):
@@ -62,11 +64,11 @@ def _write_sheet(book: xlsxwriter.Workbook, name: str, table: pd.DataFrame, cell
             if value == value and value != "":
                 writers[min(place, width)](row + 1, place, value)
 
-    sheet.freeze_panes(1, list(table.columns).index("line") + 1 if "line" in table else 0)
+    sheet.freeze_panes(1, whole.frozen)
     sheet.autofilter(0, 0, len(table), width + len(headings) - 1)
-    if "decision" in table:
-        place, green = list(table.columns).index("decision"), book.add_format({"bg_color": "#D9F0E3"})
-        rule = {"type": "cell", "criteria": "==", "value": '"keep"', "format": green}
+    if whole.green:
+        (place, text), green = whole.green, book.add_format({"bg_color": "#D9F0E3"})
+        rule = {"type": "cell", "criteria": "==", "value": f'"{text}"', "format": green}
         sheet.conditional_format(1, place, len(table), place, rule)
 
 

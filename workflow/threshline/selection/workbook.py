@@ -1,4 +1,4 @@
-"""The sheets of selection.xlsx: the lists, then the trials behind them."""
+"""The sheets of selection.xlsx: the lists, then the trials behind them, under the report's headings."""
 
 from dataclasses import replace
 
@@ -7,12 +7,19 @@ import pandas as pd
 
 from threshline.data.workbook import Sheet
 from threshline.selection.line_facts import FACTS
+from threshline.selection.wording import heading
+
+# What a reader wants first. A column of one trait, such as `predicted:rust`, stands where `predicted` does.
+FIRST = ["line", "rank", "decision", "index", "index_se", "predicted", "se", "p_keep", *FACTS, "reason", "note"]
 
 
 def list_sheets(selection: pd.DataFrame, overall: pd.DataFrame | None) -> list[Sheet]:
-    sheets = [] if overall is None else [Sheet("All traits", _facts_after_decision(overall))]
-    by_trait = _facts_after_decision(selection).groupby("trait", sort=False)
-    return sheets + [Sheet(str(trait), rows) for trait, rows in by_trait]
+    sheets = [] if overall is None else [_of_lines("All traits", overall)]
+    return sheets + [_of_lines(str(trait), rows) for trait, rows in selection.groupby("trait", sort=False)]
+
+
+def trial_sheet(trials: pd.DataFrame) -> Sheet:
+    return Sheet("Trials", trials.rename(columns=heading))
 
 
 def by_trial_sheets(selection: pd.DataFrame, observed: pd.DataFrame, title: str) -> list[Sheet]:
@@ -25,7 +32,9 @@ def by_trial_sheets(selection: pd.DataFrame, observed: pd.DataFrame, title: str)
         grown = values[["set", "trait", "line"]].drop_duplicates()
         lines = selection.merge(grown)[["set", "line", "check", "rank", "decision", "predicted"]]
         cells = lines[["set", "line"]].assign(row=np.arange(len(lines))).merge(values)
-        sheets.append(Sheet(f"{trait} {title}", lines, cells.rename(columns={"environment": "column"})))
+        sheets.append(
+            replace(_of_lines(f"{trait} {title}", lines), cells=cells.rename(columns={"environment": "column"}))
+        )
     return sheets
 
 
@@ -38,8 +47,10 @@ def marked(sheets: list[Sheet], simulated: bool) -> list[Sheet]:
     return [replace(sheet, name=f"Simulated {sheet.name}") if simulated else sheet for sheet in sheets]
 
 
-def _facts_after_decision(table: pd.DataFrame) -> pd.DataFrame:
-    facts = [name for name in FACTS if name in table]
-    others = [name for name in table.columns if name not in facts]
-    place = others.index("decision") + 1
-    return table[[*others[:place], *facts, *others[place:]]]
+def _of_lines(name: str, table: pd.DataFrame) -> Sheet:
+    """Sets and groups are ranked each by itself, so they lead where there are several."""
+    leading = [own for own in ("set", "group") if own in table and table[own].nunique() > 1]
+    places = {column: place for place, column in enumerate([*leading, *FIRST])}
+    columns = sorted(table.columns, key=lambda column: places.get(column.partition(":")[0], len(places)))
+    kept = (columns.index("decision"), "keep") if "decision" in columns else None
+    return Sheet(name, table[columns].rename(columns=heading), frozen=len(leading) + 1, green=kept)

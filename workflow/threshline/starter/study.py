@@ -78,7 +78,7 @@ class DraftedStudy:
     def yaml(self) -> str:
         sections = (*_phenotypes(self), *_genotypes(self.markers), *_relationships(self.relatives), *_traits(self))
         rows = [f"{self.name}:  # results go to results/{self.name}/", *(f"  {row}" for row in sections)]
-        return "studies:\n" + "".join(f"  {row}\n" for row in [*rows, "  # validation: {folds: 5, repeats: 10}"])
+        return "studies:\n" + "".join(f"  {row}\n" for row in rows)
 
 
 def quoted(value: Any) -> str:
