@@ -141,3 +141,14 @@ def test_a_count_that_the_paper_got_wrong_gives_the_nearest_column(write):
     with pytest.raises(InputError, match="no column has 640") as error:
         read()
     assert dict(read(pasted(str(error.value)))[0].counts.to_numpy())["check_plots.lines"] == 639
+
+
+def test_checks_and_lines_that_are_each_numbered_from_one_are_not_mixed_up(clean, write):
+    def from_one(table):
+        return table.assign(variety=table["variety"].str.extract(r"(\d+)")[0].astype(int))
+
+    write(S8=from_one, S9=from_one, S10=from_one)
+    with pytest.raises(InputError, match="640 of the 1,000 lines") as error:
+        read()
+    line = str(error.value).splitlines()[-1]
+    assert_as_clean(clean, *read(CONFIG.replace("check_plots:\n", f"check_plots:\n{line}\n")))

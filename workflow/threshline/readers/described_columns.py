@@ -66,7 +66,8 @@ def search_by_count(
             found[0], f"the columns {listing(map(' with '.join, found))} each have {distinct:,} different labels"
         )
     likely = [own for own in singles if cells[own[0]].isin(known).mean() > 0.5]
-    likely = likely or [own for own in singles + pairs if _speaks_for(own, role)] or singles
+    likely = likely or [own for own in singles + pairs if _speaks_for(own, role)]
+    likely = likely or [own for own in singles if distinct / 2 < count(own, nested=True) < 2 * distinct]
     nearest = min(likely, key=lambda own: abs(count(own, nested=True) - distinct), default=[])
     return Search(nearest, f"no column has {distinct:,} different labels")
 
@@ -90,8 +91,8 @@ def identify_column(cells: pd.DataFrame, distinct: int, file: object, key: str) 
 
 
 def one_or_several(headers: list[str]) -> str | list[str]:
-    """Headers as a config gives them."""
-    return headers[0] if len(headers) == 1 else headers
+    """Headers as a config gives them; without any, a blank to fill in."""
+    return headers[0] if len(headers) == 1 else headers or "WRITE THE COLUMN'S NAME HERE"
 
 
 def describe_doubts(cells: pd.DataFrame, file: object, doubts: Mapping[str, str]) -> str:
@@ -104,8 +105,11 @@ def describe_doubts(cells: pd.DataFrame, file: object, doubts: Mapping[str, str]
 
 def unidentified(doubts: Iterable[str], guesses: Mapping[str, object]) -> InputError:
     """The error for described columns, with the config's lines for the `guesses`, by their place in a study."""
-    lines = [*doubts, "These are the likeliest columns. Check them, and paste these lines into the study's config:"]
-    for place, guess in guesses.items():
+    lines = [
+        *doubts,
+        "These are the likeliest columns. Check them, and paste each piece into the study's config where it says:",
+    ]
+    for place, guess in sorted(guesses.items(), key=lambda item: "." in item[0]):
         *above, key = place.split(".")
         text = yaml.safe_dump({key: guess}, sort_keys=False, allow_unicode=True, width=1000)
         where = f"under `{'.'.join(above)}`, in place of any" if above else "in place of"

@@ -13,7 +13,13 @@ from threshline.data.findings import Finding
 from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column, header_key
-from threshline.readers.described_columns import as_configured, describe_doubts, search_by_count, unidentified
+from threshline.readers.described_columns import (
+    as_configured,
+    describe_doubts,
+    one_or_several,
+    search_by_count,
+    unidentified,
+)
 from threshline.readers.phenotypes.plot_files import joined, matching_labels
 from threshline.readers.phenotypes.repeats import repeated_line_values
 from threshline.readers.phenotypes.scores import MISSING_WORDS, count_outside, read_scores
@@ -65,7 +71,7 @@ def _line_names(cells: pd.DataFrame, name: str, trait: Trait, kind: str, known: 
     headers, doubt = search_by_count(cells, line.distinct, "line", known=known)
     if doubt:
         guesses = {
-            f"traits.{name}.{other}": as_configured(own, line=headers[0] if headers else "")
+            f"traits.{name}.{other}": as_configured(own, line=one_or_several(headers))
             for other, own in (("values", trait.values), ("decisions", trait.decisions))
             if own and (own.file, own.line) == (spec.file, line)
         }
