@@ -23,43 +23,76 @@ from threshline.models.kernel.transforms import box_cox, guerrero_power  # noqa:
 from threshline.validation.metrics import rmse  # noqa: E402
 
 PICTURE_WIDTH = 1400
-VERDICTS = ["agrees", "differs", "not run"]
+MARKED = re.compile(r"(<!-- (.+?) -->\n).*?(<!-- end of \2 -->)", re.DOTALL)
+PARTS = {
+    "data": "[lines, markers and their structure](#counts)",
+    "scores": "[the scores' distributions](#scores)",
+    "cv": "[cross-validation](#cross-validation)",
+    "forward": "[forward validation](#forward-validation)",
+}
+MODEL_COLUMNS = {
+    ("r", "ours"): "r",
+    ("rmse", "ours"): "RMSE",
+    ("rmse", "transformed-scale"): "RMSE, `transformed-scale`",
+    ("class_accuracy", "ours"): "class accuracy",
+    ("relative_efficiency", "ours"): "relative efficiency",
+    ("relative_efficiency", "class-ranking"): "the same, `class-ranking`",
+}
 LAMBDA_STUDIES = 100
 
 
 def wheat(results: Path) -> dict[str, str]:
-    rows, variants = (as_written(results / f"reproduction{end}.tsv") for end in ("", "_variants"))
-    judged, others = rows[rows["verdict"] != "not run"], rows[rows["verdict"] == "not run"]
-    agree, differ, not_run = (rows["verdict"].eq(verdict).sum() for verdict in VERDICTS)
-    by_variant = (rows["verdict"].eq("differs") & rows["agrees_with"].ne("")).sum()
-    summary = (
-        f"Of {len(rows)} figures and claims, this run can judge {agree + differ}: **{agree} agree and {differ} "
-        f"differ**. Of those that differ, {by_variant} agree under a [variant](#variants). {not_run} are not run."
-    )
-    variants["variant"] += " " + variants["value"].map(rounded) + variants["verdict"].map({"agrees": " ✓"}).fillna("")
-    beside = variants.groupby("quantity")["variant"].agg("<br>".join)
-    table = judged[["source", "quantity", "published", "ours", "verdict"]].assign(
-        source=judged["source"].str.removeprefix("Section "),
-        ours=judged["ours"].map(rounded),
-        variants=judged["quantity"].map(beside).fillna(""),
-    )
+    """The tables that this run can give; the page keeps its others."""
+    rows = as_written(results / "reproduction.tsv").assign(part=parts_of_claims())
+    if rows["reason"].str.startswith("Simulated").any():
+        sys.exit(f"{results} is of simulated data.")
+    judged = rows[rows["verdict"] != "not run"]
+    blocks = {part: verdict_table(own) for part, own in judged.groupby("part")}
     models = read_table(results / "reproduction_models.tsv").query("pool == 'panel' and scheme == 'cv'")
-    models["cell"] = models["mean"].map("{:.3f}".format) + " " + models["group"]
-    blocks = {
-        "summary": summary,
-        "judged": markdown(table.rename(columns={"source": "section"})),
-        "not run": markdown(others["reason"].value_counts().rename("rows").reset_index()),
-        "variants": markdown(
-            as_written(results / "reproduction_variants.tsv")[["variant", "meaning"]].drop_duplicates()
-        ),
-        "lambda": separate_lambdas(results),
-    }
-    for metric, own in models.groupby("metric"):
-        own = own.assign(column=own["trait"] + ", " + own["variant"])
-        own = own[~own["variant"].isin(["numbered-classes", "columns-as-named"])]
-        wide = own.pivot(index="model", columns="column", values="cell")
-        blocks[metric] = markdown(wide.loc[own["model"].unique(), own["column"].unique()].reset_index())
+    if len(models):
+        blocks |= {"models": model_table(models), "lambda": separate_lambdas(results)}
     return blocks
+
+
+def parts_of_claims() -> pd.Series:
+    """For each of the paper's rows, the table of the page that it belongs in."""
+    claims = as_written(DOCS.parent / "resources" / "published" / "merrick-2022.tsv")
+    return claims["scheme"].mask(claims["source"] == "Section 3.1", "scores").replace("", "data")
+
+
+def verdict_table(rows: pd.DataFrame) -> str:
+    """Those that differ first, with the variants under which they agree."""
+    variants = rows["agrees_with"].where(rows["verdict"] == "differs", "")
+    table = pd.DataFrame(
+        {
+            "section": rows["source"].str.removeprefix("Section "),
+            "quantity": rows["quantity"].str.replace("^(CV|Forward|Adjusted means), ", "", regex=True),
+            "published": rows["published"],
+            "ours": rows["ours"].map(rounded),
+            "verdict": rows["verdict"] + (", agrees as `" + variants + "`").where(variants != "", ""),
+        }
+    )
+    return markdown(table.loc[rows["verdict"].sort_values(ascending=False, kind="stable").index])
+
+
+def model_table(models: pd.DataFrame) -> str:
+    """Each model's means, IT / SEV."""
+    cells = models.groupby(["metric", "variant", "model"])["mean"].agg(
+        lambda own: " / ".join(map("{:.3f}".format, own))
+    )
+    table = pd.DataFrame({heading: cells[key] for key, heading in MODEL_COLUMNS.items()})
+    return markdown(table.reindex(models["model"].unique()).fillna("").reset_index(names="model"))
+
+
+def tally(page: str) -> str:
+    """The verdicts in the page's own tables."""
+    tables, totals, rows = {found[2]: found[0] for found in MARKED.finditer(page)}, parts_of_claims().value_counts(), {}
+    for part, title in PARTS.items():
+        agree, differ = (tables[part].count(f"| {verdict}") for verdict in ("agrees", "differs"))
+        rows[title] = [agree, differ, totals[part] - agree - differ]
+    table = pd.DataFrame(rows, index=["agree", "differ", "not run"]).T
+    table.loc["**all**"] = table.sum()
+    return markdown(table.reset_index(names="Merrick et al. 2022, wheat"))
 
 
 def separate_lambdas(results: Path, name: str = "dp-central-ferry-2015", trait: str = "SEV") -> str:
@@ -98,7 +131,7 @@ def soynam(results: Path) -> dict[str, str]:
 
 
 PAGES = {
-    "wheat": ("reproduction.md", wheat, ["figure3", "figure5"]),
+    "wheat": ("reproduction.md", wheat, ["figure3"]),
     "soynam": ("soynam.md", soynam, ["figure2"]),
 }
 
@@ -116,13 +149,17 @@ def markdown(table: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+def filled(page: str, blocks: dict[str, str]) -> str:
+    """The page with these blocks between their marks."""
+    return MARKED.sub(lambda at: f"{at[1]}\n{blocks[at[2]]}\n\n{at[3]}" if at[2] in blocks else at[0], page)
+
+
 def update(results: Path) -> None:
     name, blocks_of, figures = PAGES[results.name]
     page, blocks = DOCS / "evidence" / name, blocks_of(results)
-    marked = re.compile(r"(<!-- (.+?) -->\n).*?(<!-- end of \2 -->)", re.DOTALL)
-    text = marked.sub(lambda found: f"{found[1]}\n{blocks[found[2]]}\n\n{found[3]}", page.read_text(encoding="utf-8"))
-    page.write_text(text, encoding="utf-8")
-    for figure in figures:
+    text = filled(page.read_text(encoding="utf-8"), blocks)
+    page.write_text(filled(text, {"tally": tally(text)}) if blocks_of is wheat else text, encoding="utf-8")
+    for figure in figures if "models" in blocks or blocks_of is soynam else []:
         picture = Image.open(results / "figures" / f"{figure}.png").convert("RGB")
         picture.thumbnail((PICTURE_WIDTH, 3 * PICTURE_WIDTH), Image.Resampling.LANCZOS)
         picture.quantize(128).save(DOCS / "images" / f"{results.name}-{figure}.png", optimize=True)

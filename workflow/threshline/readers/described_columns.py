@@ -107,7 +107,7 @@ def unidentified(doubts: Iterable[str], guesses: Mapping[str, object]) -> InputE
     """The error for described columns, with the config's lines for the `guesses`, by their place in a study."""
     lines = [
         *doubts,
-        "These are the likeliest columns. Check them, and paste each piece into the study's config where it says:",
+        "Check these guesses, and paste each piece into the study's config where it says:",
     ]
     for place, guess in sorted(guesses.items(), key=lambda item: "." in item[0]):
         *above, key = place.split(".")
