@@ -18,7 +18,6 @@ from threshline.simulate.population import simulate_training
 
 training = simulate_training(20, 30)
 for model in sys.argv[1].split():
-    registry.skip_unused_imports(model)
     registry.fit(model, training).predict(training.lines)
 for model in sys.argv[2].split():
     registry.parameters_type(model)
@@ -33,13 +32,7 @@ def imported(fitted, declared=()):
 
 
 def test_only_fitting_a_model_that_is_built_on_a_slow_library_imports_it():
-    for unused in {model.unused_imports for name, model in MODELS.items() if name not in ON_LIBRARIES}:
-        alike = {name for name, model in MODELS.items() if model.unused_imports == unused} - ON_LIBRARIES
-        assert not (SLOW | set(unused)) & imported(alike, declared=() if unused else ON_LIBRARIES)
-
-
-def test_xgboost_does_without_scikit_learn():
-    assert "sklearn" not in imported(["xgboost"])
+    assert not SLOW & imported(set(MODELS) - ON_LIBRARIES, declared=ON_LIBRARIES)
 
 
 def test_a_model_without_compiled_code_does_not_import_numba():

@@ -18,10 +18,44 @@ rule verify_inputs:
         "../../scripts/verify_inputs.py"
 
 
+rule check_sizes:
+    """Refuse more training lines than the study's models can take."""
+    input:
+        phenotypes=f"{WORK}/sources/{{source}}/phenotypes.json",
+        calls=f"{WORK}/sources/{{source}}/calls/index.npz",
+        receipt=receipt("check_sizes"),
+    output:
+        touch(f"{WORK}/sources/{{source}}/sized"),
+    log:
+        f"{LOGS}/check_sizes/{{source}}.log",
+    priority: 2
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs("check_sizes"),
+    params:
+        settings=settings("check_sizes"),
+    script:
+        "../../scripts/check_sizes.py"
+
+
+rule admit_source:
+    """No long step starts before a source's first check of sizes. Once this file is there, no rule makes it."""
+    input:
+        "{source_folder}/sized",
+    output:
+        touch("{source_folder}/admitted"),
+    wildcard_constraints:
+        source_folder=one_of(folder for folder in plan.source_folders if not Path(folder, "admitted").exists()),
+    localrule: True
+
+
 rule audit_inputs:
     """Everything found in the inputs."""
     input:
         findings=lambda w: plan[w].findings,
+        sized=lambda w: plan[w].size_marks(plan[w].chosen.sets, "sized"),
         inputs="results/{study}/inputs.tsv",
     output:
         audit="results/{study}/audit.tsv",

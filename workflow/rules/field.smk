@@ -3,6 +3,7 @@ rule estimate_line_values:
     input:
         phenotypes=lambda w: plan[w].of_source(w.set, "phenotypes.json"),
         records=lambda w: plan[w].of_source(w.set, "records.tsv"),
+        admitted=lambda w: [ancient(path) for path in plan[w].size_marks([w.set], "admitted")],
         receipt=receipt("estimate_line_values"),
     output:
         dataset=f"{WORK}/sets/{{set}}/{{trait}}/dataset.npz",

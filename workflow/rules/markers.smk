@@ -4,6 +4,7 @@ rule prepare_markers:
         phenotypes=lambda w: [plan[w].of_source(source, "phenotypes.json") for source in plan[w].panel_sources(w.panel)],
         calls=lambda w: [plan[w].of_source(source, "calls/index.npz") for source in plan[w].panel_sources(w.panel)],
         call_codes=lambda w: [plan[w].of_source(source, "calls/codes.npy") for source in plan[w].panel_sources(w.panel)],
+        admitted=lambda w: [ancient(plan[w].of_source(own, "admitted")) for own in plan[w].panel_sources(w.panel)],
         receipt=receipt("prepare_markers"),
     output:
         panel=f"{WORK}/panels/{{panel}}/index.npz",

@@ -1023,7 +1023,12 @@ $defs:
     type: object
     properties:
       folds: {description: of cross-validation, type: integer, minimum: 2, default: 5}
-      repeats: {description: of cross-validation, type: integer, minimum: 1, default: 5}
+      repeats:
+        description: of cross-validation; by default 4,000 / the number of lines, from 1 to 5
+        anyOf:
+        - {type: integer, minimum: 1}
+        - {type: 'null'}
+        default: null
       forward:
         description: '`[{train: SET, test: SET}, ...]`; by default each `year` from those before it'
         type: array

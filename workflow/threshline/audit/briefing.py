@@ -16,10 +16,10 @@ def brief(audit: str) -> str:
     for row in rows:
         seen[row["finding"]] += 1
         if seen[row["finding"]] <= SHOWN:
-            place = ", ".join(
-                filter(None, [row["set"].removeprefix("all") and row["set"], row["trait"], row["subject"]])
-            )
-            lines.append(f"  {row['level']}: {place}: {row['detail']} {row['suggestion']}".rstrip())
+            subject = "" if row["detail"].startswith(f"{row['subject']} ") else row["subject"]
+            place = ", ".join(filter(None, [row["set"].removeprefix("all") and row["set"], row["trait"], subject]))
+            parts = filter(None, [row["level"], place, row["detail"]])
+            lines.append(f"  {': '.join(parts)} {row['suggestion']}".rstrip())
     warnings = sum(row["level"] == "warning" for row in rows)
     more = f" {len(rows) - len(lines):,} more of the same kinds are in the file." if len(rows) > len(lines) else ""
     return "\n".join([f"{audit}: {warnings:,} warnings, {len(rows) - warnings:,} notes.{more}", *lines])

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from threshline.config.study import Config, Study
+from threshline.data.splits import MOST_REPEATS
 from threshline.data.wording import abridged
 from threshline.errors import InputError
 
@@ -35,6 +36,11 @@ class ChosenStudy(Study, frozen=True, kw_only=True):
     def described_sets(self) -> list[str]:
         """The chosen sets, and those in trouble whose phenotypes can still be set beside a paper's."""
         return [*self.sets, *(name for name, trouble in self.troubles.items() if trouble.phenotypes_readable)]
+
+    @property
+    def repeats(self) -> int:
+        """The most that any fit is repeated."""
+        return self.validation.repeats or MOST_REPEATS
 
 
 def choose(config: Config) -> dict[str, ChosenStudy]:
@@ -144,5 +150,5 @@ def _narrow(name: str, configured: Study, patterns: Mapping[str, list[str]], rep
         schemes=of_models,
         list_schemes={key: own for key, own in of_lists.items() if own},
         left_out={kind: [offer for offer in offers[kind] if offer not in kept[kind]] for kind in KINDS},
-        configured_repeats=configured.validation.repeats,
+        configured_repeats=configured.validation.repeats or MOST_REPEATS,
     )

@@ -287,11 +287,13 @@ def _choose_imputer(filtered: _FilteredCalls, method: str) -> Imputer:
     missing = np.count_nonzero(filtered.codes == MISSING) / filtered.codes.size
     how = "from related lines" if segments else "with the marker's mean"
     gaps = "Gaps that do not follow families" if len(filtered.family_gaps) else "Gaps"
+    share = f"{missing:.1%}" if missing >= 0.001 else "Under 0.1%"
     detail = (
-        f"{missing:.1%} of the calls at the kept markers are missing. {gaps} are filled {how}. On masked calls the "
+        f"{share} of the calls at the kept markers are missing. {gaps} are filled {how}. On masked calls the "
         f"error (RMS, in dosage) is {errors[related]:.3f} from related lines and {errors[0]:.3f} with the mean."
     )
-    filtered.note("note", "imputation", detail)
+    if missing:
+        filtered.note("note", "imputation", detail)
     return replace(imputer, segments=segments)
 
 

@@ -13,10 +13,14 @@ is always `training.lines`, whole: the markers are not saved with the state, and
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from threshline.arrays import Array, Flags, Floats, Integers
 from threshline.config.traits import Trait
 from threshline.data.observations import Observations
 from threshline.markers.panel import Lines
+
+EXACT_LINES = 3_000  # past so many training lines, a model that has a form for many lines is fitted in that form
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ class Training:
     deregressed: Floats | None = None  # the values with their shrinkage undone, where the field stage can tell
     weights: Floats | None = None  # of `deregressed`: inverse residual variances, with mean 1
     plots: Observations | None = None  # of the training lines, and of no other
+
+    @property
+    def precision(self) -> Floats:
+        """The weights, or else ones."""
+        return np.ones(len(self.values)) if self.weights is None else self.weights
 
     def take(self, index: Integers) -> "Training":
         """These training lines alone, with their plots."""

@@ -71,8 +71,8 @@ class Coverage:
     def _other_protocol(self, cells: Sequence[Cell]) -> Iterator[str]:
         """Where the run's repeats, folds or parameters are not the paper's."""
         protocol, validation = self.paper.protocol, self.study.validation
-        if cells and validation.repeats != protocol.repeats:
-            yield f"This run has repeats={validation.repeats}, and the paper {protocol.repeats}."
+        if cells and self.study.repeats != protocol.repeats:
+            yield f"This run has repeats={self.study.repeats}, and the paper {protocol.repeats}."
         if any(cell.scheme == "cv" for cell in cells) and validation.folds != protocol.folds:
             yield f"This run has folds={validation.folds}, and the paper {protocol.folds}."
         for model in _distinct(cell.model for cell in cells):

@@ -34,7 +34,7 @@ def reproduce(
     metrics, diagnostics = named.pop("metrics", None), named.pop("diagnostics", None)
     estimates = describe_data(study, named, indexes, sources)
     if metrics:
-        estimates |= by_repeat(read_table(metrics), study.validation.repeats)
+        estimates |= by_repeat(read_table(metrics), study.repeats)
     coverage, protocol = Coverage(paper, study, files, estimates), paper.protocol
     variants: dict[str, Estimates] = {}
     if diagnostics and protocol.class_columns and not other_files(coverage):

@@ -74,7 +74,7 @@ def score_variants(
                 found = _transformed_scores(lines, MODELS[fit["model"]].variant, parameters, own, sign)
             for variant, metric, value in found:
                 scores[variant].append((*key, metric, value))
-    repeats = study.validation.repeats
+    repeats = study.repeats
     return {
         variant: by_repeat(pd.DataFrame(rows, columns=[*FIT, "metric", "value"]), repeats)
         for variant, rows in scores.items()

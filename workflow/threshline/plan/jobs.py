@@ -19,6 +19,7 @@ SETTINGS: dict[str, Callable[[StudyPlan, Any], object]] = {
     "estimate_years": lambda plan, job: settings.for_field(plan, job.trait),
     "describe_trials": lambda plan, job: {},
     "prepare_markers": lambda plan, job: settings.for_markers(plan, job.panel),
+    "check_sizes": lambda plan, job: settings.for_sizes(plan, job.source),
     "store_kernel": lambda plan, job: {},
     "find_structure": lambda plan, job: {"seed": plan.configured.seed, "sources": plan.widest_panel},
     "audit_inputs": lambda plan, job: {"sets": list(plan.chosen.sets)},

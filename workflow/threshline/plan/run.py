@@ -55,6 +55,10 @@ class Plan:
         """No rule owns a file that is already there, so none can delete a copy that was put in place by hand."""
         return [name for name in self.downloads if not Path(DOWNLOADS, name).exists()]
 
+    @property
+    def source_folders(self) -> list[str]:
+        return [study.work("sources", source) for study in self.studies.values() for source in study.sources]
+
     def settings(self, script: str, wildcards: Any) -> dict[str, Any]:
         """A job's part of the config as plain data, with a digest of the code that the job runs."""
         key = (script, *wildcards.items())
@@ -84,16 +88,17 @@ def one_of(names: Iterable[str]) -> str:
 
 @cache
 def _code(root: Path, script: str, model: str | None) -> str:
-    return digest(root / "scripts" / f"{script}.py", *([_module(model)] if model else []))
+    modules = [MODELS[model].module, MODELS[model].large] if model else []
+    return digest(root / "scripts" / f"{script}.py", *map(_file, filter(None, modules)))
 
 
 @cache
 def _compiled_as(model: str) -> str | None:
     """The first model of this one's module, if the module has code to compile."""
     first = next(name for name, other in MODELS.items() if other.module == MODELS[model].module)
-    return first if uses_numba(_module(model)) else None
+    return first if uses_numba(_file(MODELS[model].module)) else None
 
 
 @cache
-def _module(model: str) -> Path:
-    return LIBRARY / "models" / f"{MODELS[model].module.replace('.', '/')}.py"
+def _file(module: str) -> Path:
+    return LIBRARY / "models" / f"{module.replace('.', '/')}.py"

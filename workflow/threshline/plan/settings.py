@@ -60,6 +60,12 @@ def for_markers(plan: StudyPlan, panel: str) -> Settings:
     return {"markers": plan.configured.markers, "draft": draft}
 
 
+def for_sizes(plan: StudyPlan, source: str) -> Settings:
+    study = plan.chosen
+    sets = [name for name in study.fitted_sets if plan.source_of[name] == source]
+    return {"sets": sets, "traits": list(study.traits), "models": study.models}
+
+
 def for_fold_counts(plan: StudyPlan) -> Settings:
     return {"evaluations": [[own.scheme, own.folder] for own in plan.evaluations_from_data]}
 
@@ -71,6 +77,7 @@ def for_fit(plan: StudyPlan, evaluation: Evaluation, model: str) -> Settings:
         "sets": evaluation.sets,
         "seed": study.seed,
         "folds": study.validation.folds,
+        "default_repeats": plan.chosen.validation.repeats is None,
         "parameters": study.parameters.get(model, {}),
         "trait": Trait(trait.better, trait.scale, {scale: trait.classes[scale]} if scale else {}),
     }

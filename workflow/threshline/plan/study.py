@@ -67,6 +67,10 @@ class StudyPlan:
         """The path of a file of this set's source."""
         return self.work("sources", self.source_of[name], file)
 
+    def size_marks(self, names: Iterable[str], mark: str) -> list[str]:
+        """This file of the source of each of these sets that goes on to the models."""
+        return list(dict.fromkeys(self.of_source(name, mark) for name in names if name in self.chosen.fitted_sets))
+
     def files(self, source: str, kinds: Iterable[str] = _FILE_KEYS) -> list[str]:
         """The user's or the publisher's files behind a source."""
         by_key = files_of(self.configured.sets[source]) | files_of_relatives(self.configured)
@@ -167,7 +171,7 @@ class StudyPlan:
 
     def _repeat_ranges(self, evaluation: Evaluation, model: str) -> list[tuple[int, int]]:
         repeated = evaluation.scheme == "cv" or (MODELS[model].random and not evaluation.folds_from_data)
-        repeats = self.chosen.validation.repeats if repeated else 1
+        repeats = self.chosen.repeats if repeated else 1
         size = self.repeats_per_job or repeats
         return [(first, min(first + size - 1, repeats)) for first in range(1, repeats + 1, size)]
 

@@ -27,6 +27,6 @@ def cautions(run: RunResults) -> Iterator[tuple[str, str]]:
 
 def repeats_changed(run: RunResults) -> str:
     """A sentence if the run had another number of repeats than the study configures; else empty."""
-    ran, configured = run.study.validation.repeats, run.study.configured_repeats
+    ran, configured = run.study.repeats, run.study.configured_repeats
     changed = ran != configured and run.study.schemes
     return f"Validation had {count(ran, 'repeat')} where the study configures {configured}." if changed else ""

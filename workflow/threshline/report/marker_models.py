@@ -124,7 +124,7 @@ def _cross_validation(run: RunResults) -> list[Element]:
         )
     metrics = ["score_r", "rmse", "relative_efficiency", *DECISION_METRICS]
     if len(rows := _scheme(run, "cv", metrics)):
-        folds, repeats = run.study.validation.folds, run.study.validation.repeats
+        folds, repeats = run.study.validation.folds, int(run["summary.tsv"]["n"].max())
         caption = (
             f"Means over {count(repeats, 'repeat')} of {folds} folds. A line to keep is the positive class. "
             "Decisions are the papers': a prediction must pass the threshold itself. Few do where good lines are rare, "

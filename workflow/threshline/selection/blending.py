@@ -8,7 +8,7 @@ import pandas as pd
 from threshline.arrays import Floats, Integers
 from threshline.models.calibration import NORMAL_SLOPE, calibrate
 from threshline.models.interface import Prediction, Training
-from threshline.models.kernel.rrblup import residual_variance
+from threshline.models.kernel.error_variance import plain_ridge
 from threshline.validation.dataset import Dataset, excess_variance
 
 FEWEST_FOR_A_MEAN = 20  # lines
@@ -95,4 +95,8 @@ def _common_error(dataset: Dataset, training: Training) -> float:
     deviations = (plots.value - by_trial.transform("mean")).where(by_trial.transform("std") > 0)
     within = deviations.groupby(plots.line.codes).var().dropna()
     within = within[within > 0]  # a row that was only copied says nothing
-    return float(within.mean()) if len(within) >= FEWEST_FOR_A_MEAN else ERROR_SHARE * residual_variance(training)
+    return (
+        float(within.mean())
+        if len(within) >= FEWEST_FOR_A_MEAN
+        else ERROR_SHARE * plain_ridge(training).residual_variance
+    )

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from threshline.arrays import Array
 from threshline.config.traits import Trait
-from threshline.data.splits import derive_seed
+from threshline.data.splits import default_repeats, derive_seed
 from threshline.markers.panel import Panel
 from threshline.models.registry import MODELS, fit
 from threshline.validation.dataset import Dataset
@@ -25,6 +25,7 @@ class FitSettings(Struct, frozen=True):
     seed: int
     folds: int
     parameters: dict[str, Any] = {}  # of the model, as checked before the run
+    default_repeats: bool = False  # the config gives no number, so the job leaves out those that its lines do not need
 
 
 class Job(NamedTuple):
@@ -40,8 +41,13 @@ class Job(NamedTuple):
 def run_job(job: Job, files: Sequence[Mapping[str, Array]], panel: Panel, settings: FitSettings) -> dict[str, Any]:
     """Arrays with one entry for each test line of each repeat, and each fit's diagnostics."""
     seed, subject = settings.seed, ("+".join(settings.sets), job.trait)
-    rows, diagnostics = [], []
-    for repeat in job.repeats:
+    rows, diagnostics, repeats = [], [], job.repeats
+    if settings.default_repeats and repeats.stop > 2:
+        lines = int(Dataset.from_arrays(files[0]).genotyped(panel).sum())
+        repeats = range(repeats.start, min(repeats.stop, default_repeats(lines) + 1))
+    if not repeats:
+        return {"repeat": np.empty(0, dtype=int)}
+    for repeat in repeats:
         if job.scheme == "cv":
             dataset = Dataset.from_arrays(files[0])
             split = random_split(dataset, panel, settings.folds, job.fold, seed, *subject, repeat)

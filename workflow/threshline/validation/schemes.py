@@ -11,9 +11,10 @@ from threshline.data.observations import Observations
 from threshline.data.splits import assign_folds, derive_seed
 from threshline.errors import InputError
 from threshline.markers.panel import Panel
+from threshline.models.interface import EXACT_LINES
 from threshline.validation.dataset import Dataset
 
-MOST_FAMILY_FOLDS = 10
+MOST_FAMILY_FOLDS = 10  # and half as many for many lines
 FEWEST_TRAINING, FEWEST_TEST = 15, 3  # a fold of families or years with fewer lines is left out
 
 
@@ -56,7 +57,9 @@ def fixed_splits(scheme: str, files: Sequence[Mapping[str, Array]], panel: Panel
         return [Split.between(Dataset.from_arrays(files[0]), Dataset.from_arrays(files[1]), panel)]
     if scheme == "family":
         dataset = Dataset.from_arrays(files[0])
-        fold = pack_families(np.where(dataset.genotyped(panel), dataset.family, ""))
+        genotyped = dataset.genotyped(panel)
+        folds = MOST_FAMILY_FOLDS // (2 if genotyped.sum() > EXACT_LINES else 1)
+        fold = pack_families(np.where(genotyped, dataset.family, ""), folds)
         splits = [Split.hiding(fold == number, dataset, panel) for number in range(fold.max() + 1)]
     else:
         part = partial(Dataset.from_arrays, files[0])

@@ -30,7 +30,7 @@ def score_fits(fits: Sequence[Mapping[str, Array]], scheme: str, trait: str, sig
     repeats: dict[RepeatKey, list[FoldPredictions]] = defaultdict(list)
     diagnostics, predictions = [], []
     metrics: list[tuple[str | float, ...]] = []
-    for fit in fits:
+    for fit in (own for own in fits if len(own["repeat"])):
         about, fold = (scheme, str(fit["set"]), str(fit["training_set"]), trait, str(fit["model"])), int(fit["fold"])
         for repeat in np.unique(fit["repeat"]).tolist():
             rows = fit["repeat"] == repeat

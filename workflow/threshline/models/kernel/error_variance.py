@@ -1,18 +1,33 @@
 """How much less the training lines say about a new line than about one of their own."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from threshline.arrays import Floats
+from threshline.arrays import Floats, evenly
 from threshline.markers.panel import Lines
 from threshline.mixed.dense import DenseSolver
 from threshline.mixed.fit import Fit
 from threshline.mixed.model import Residual
-from threshline.models.interface import Training
+from threshline.models.interface import EXACT_LINES, Training
 from threshline.models.kernel.multikernel import kernel_model
-from threshline.models.kernel.ridge import fit_ridge
+from threshline.models.kernel.ridge import Ridge, fit_ridge
 from threshline.models.kernel.rrblup import response
+
+SAMPLE = (
+    1_500  # of very many training lines. It overstates all errors by much the same, which leaves their differences.
+)
+
+
+def plain_ridge(training: Training) -> Ridge:
+    """Ridge regression on all the markers, for its REML variances."""
+    if len(training.lines) <= EXACT_LINES:
+        return fit_ridge(training.lines.kernel("additive"), response(training), training.weights)
+    from threshline.markers.products import CentredDosages  # here, since few lines need no compiler
+    from threshline.models.kernel.lanczos import IterativeRidge
+
+    return IterativeRidge(CentredDosages(training.lines).kernel_times, training.precision).fit([response(training)])[0]
 
 
 @dataclass(frozen=True)
@@ -26,11 +41,10 @@ class PredictionErrors:
 
     @classmethod
     def of(cls, training: Training) -> "PredictionErrors":
-        kernel, values = training.lines.kernel("additive"), response(training)
-        ridge = fit_ridge(kernel, values, training.weights)  # the fast path to the REML variances
-        model = kernel_model(
-            {"markers": kernel}, Residual(weight=1.0 if training.weights is None else training.weights)
-        )
+        ridge, size = plain_ridge(training), len(training.lines)
+        rows = evenly(np.arange(size), SAMPLE if size > EXACT_LINES else size)
+        kernel, values = training.lines.take(rows).kernel("additive"), response(training)[rows]
+        model = kernel_model({"markers": kernel}, Residual(weight=training.precision[rows]))
         solver = Fit(
             values, model, {"markers": ridge.kernel_variance, "residual": ridge.residual_variance or 1.0}
         ).solver
@@ -40,9 +54,15 @@ class PredictionErrors:
         held_out = float(np.mean(1 / precision.diagonal() - solver.error_variance))
         return cls(training.lines, ridge.kernel_variance, precision.astype(np.float32), held_out)
 
+    @cached_property
+    def _sample(self) -> Lines:
+        """The lines of `precision`."""
+        size = len(self.precision)
+        return self.lines if size == len(self.lines) else self.lines.take(evenly(np.arange(len(self.lines)), size))
+
     def variance(self, lines: Lines) -> Floats:
         """Of lines that took no part in the training."""
-        covariance = self.marker_variance * lines.kernel("additive", self.lines)
+        covariance = self.marker_variance * lines.kernel("additive", self._sample)
         explained = np.einsum("ij,ij->i", covariance @ self.precision, covariance)
         return self.marker_variance * lines.norms("additive") - explained
 

@@ -4,6 +4,7 @@ Each effect is spread over the markers that may carry it, in proportion to their
 out the effects spread thin, and the model falls back to its background.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from threshline.arrays import Array, Floats, Integers
 from threshline.data.calls import UNIT
-from threshline.markers.relationship import BLOCK
+from threshline.markers.relationship import BLOCK, marker_blocks
 from threshline.mixed.fit import Fit
 
 CANDIDATES = 600  # markers that pass the first screen
@@ -39,13 +40,24 @@ class LargeEffects:
 
 def fit_large_effects(codes: Array, background: Fit, prior: EffectPrior = FOUR_EFFECTS) -> LargeEffects:
     """The large effects on the response of `background`, a fit of the same lines."""
-    response, dual = background.response, background.weighted_residuals
+    dual, project = background.weighted_residuals, background.solver.project
+    return single_effects(codes, background.response, dual, lambda own: (own.T @ dual, project(own)), prior)
+
+
+def single_effects(
+    codes: Array,
+    response: Floats,
+    dual: Floats,
+    weigh: Callable[[Floats], tuple[Floats, Floats]],
+    prior: EffectPrior = FOUR_EFFECTS,
+) -> LargeEffects:
+    """`dual` is Py, by which markers are screened. `weigh` gives X'Py and X'PX for the dosages X of those that pass."""
     markers = np.sort(np.argsort(-_screen(codes, dual), kind="stable")[:CANDIDATES])
     dosages = codes.take(markers, axis=1) / UNIT
     dosages -= dosages.mean(axis=0)
     if not np.ptp(dosages, axis=0).any() or np.ptp(response) == 0:
         return LargeEffects(markers, np.zeros(len(markers)))
-    information, evidence = background.solver.project(dosages), dosages.T @ dual
+    evidence, information = weigh(dosages)
     variances = np.array(prior.shares)[:, None] * response.var() / dosages.var()
     posterior = 1 / (information.diagonal() + 1 / variances)  # sizes x markers
     none = prior.odds_of_none * len(prior.shares) * codes.shape[1]
@@ -63,8 +75,8 @@ def fit_large_effects(codes: Array, background: Fit, prior: EffectPrior = FOUR_E
 def _screen(codes: Array, dual: Floats) -> Floats:
     """Each marker's score test against the background, up to a factor that is taken to be the same for all."""
     statistics = []
-    for start in range(0, codes.shape[1], BLOCK):
-        block = codes[:, start : start + BLOCK].astype(np.float32)
+    for markers in marker_blocks(codes, min(BLOCK, 2**23 // len(codes))):
+        block = codes[:, markers].astype(np.float32)
         block -= block.mean(axis=0)
         scores = (dual / np.abs(dual).max(initial=1e-300)).astype(np.float32) @ block
         statistics.append(scores**2 / (np.einsum("ij,ij->j", block, block) + UNIT**2))

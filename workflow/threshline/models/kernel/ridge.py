@@ -20,6 +20,11 @@ class Ridge:
     kernel_variance: float
     residual_variance: float
 
+    @property
+    def ratio(self) -> float:
+        """Of the residual to the kernel's variance."""
+        return self.residual_variance / self.kernel_variance if self.kernel_variance else RATIO_BOUNDS[1]
+
     def predict(self, cross: Floats) -> Floats:
         """`cross` is the kernel between the lines to predict (rows) and the training lines."""
         return self.intercept + cross @ self.dual

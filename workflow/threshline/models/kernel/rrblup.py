@@ -1,6 +1,8 @@
 """Ridge regression on all markers, solved through their kernel, as `rrBLUP::mixed.solve` (Endelman 2011)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -33,19 +35,30 @@ class State:
 
 
 def fit(training: Training, parameters: Parameters) -> State:
+    return fit_with(
+        partial(fit_ridge, training.lines.kernel("additive"), weights=training.weights), training, parameters
+    )
+
+
+def fit_with(solve: Callable[[Floats], Ridge], training: Training, parameters: Parameters) -> State:
+    """`solve` fits the transformed values."""
     values = response(training)
     if training.variant:  # undoing the shrinkage can push a value below zero, out of every transform's domain
         values = np.maximum(values, max(0, values[values > 0].min(initial=training.values.min())))
     transform = fit_transform(training.variant, values, parameters.offset, parameters.estimator)
     transformed, sign = transform.forward(values), training.trait.sign
-    ridge = fit_ridge(training.lines.kernel("additive"), transformed, training.weights)
+    ridge = solve(transformed)
     calibration = calibrate(sign * ridge.held_out, sign * transformed, training.keep)
     return State(training.lines, training.trait, float(response(training).max()), transform, ridge, calibration)
 
 
 def predict(state: State, lines: Lines) -> Prediction:
+    return from_transformed(state, state.ridge.predict(lines.kernel("additive", state.lines)))
+
+
+def from_transformed(state: State, transformed: Floats) -> Prediction:
+    """The prediction of lines with these values on the transformed scale."""
     trait, transform, ridge = state.trait, state.transform, state.ridge
-    transformed = ridge.predict(lines.kernel("additive", state.lines))
     score, value = trait.sign * transformed, transform.inverse(transformed)
     if transform.power < 0 and trait.scale is None:  # the inverse has a pole, and no scale holds it back
         value = np.minimum(value, state.largest)
@@ -62,8 +75,3 @@ def predict(state: State, lines: Lines) -> Prediction:
 def response(training: Training) -> Floats:
     """What a model that takes weights learns: the de-regressed values, where there are any."""
     return np.asarray(training.values if training.deregressed is None else training.deregressed, dtype=float)
-
-
-def residual_variance(training: Training) -> float:
-    """The REML variance, on the trait's scale, that the markers leave unexplained in a line of average weight."""
-    return fit_ridge(training.lines.kernel("additive"), response(training), training.weights).residual_variance

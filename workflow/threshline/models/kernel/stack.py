@@ -30,6 +30,7 @@ from threshline.models.kernel.rrblup import response
 from threshline.models.trees.forest import Forest, GrownForest, grow_forest
 
 SAFE_WEIGHTS = {"additive": 0.1, "kernels": 0.1, "large_effects": 0.2, "trees": 0.6}
+_SAFE = np.array(list(SAFE_WEIGHTS.values()))
 FOLDS = 5
 KERNELS_FIRST = 0.5  # the share of the kernels' prediction that the forest need not learn
 LEAF = 20
@@ -97,8 +98,7 @@ def fit(training: Training, parameters: Parameters) -> State:
         out_of_fold[outer, -1] = forest[outer] + blup.predict(slice_kernels(kernels, outer, inner))
     named = dict(zip(SAFE_WEIGHTS, [*members, Member(Blup.of(after_trees), tuple(forests))], strict=True))
 
-    precision = np.ones(len(values)) if training.weights is None else training.weights
-    weights, sign = stacking_weights(out_of_fold, values, precision, parameters.caution), training.trait.sign
+    weights, sign = stacking_weights(out_of_fold, values, training.precision, parameters.caution), training.trait.sign
     calibration = calibrate(sign * out_of_fold @ weights, sign * values, training.keep)
     return State(training.trait, kernel_set, named, weights, calibration, out_of_fold)
 
@@ -114,12 +114,14 @@ def predict_members(state: State, lines: Lines) -> dict[str, Floats]:
     return {name: member.predict(cross, lines.codes) for name, member in state.members.items()}
 
 
-def stacking_weights(out_of_fold: Floats, values: Floats, precision: Floats, caution: float) -> Floats:
-    """Weights that are not negative and sum to 1, by least squares with a ridge toward `SAFE_WEIGHTS`.
+def stacking_weights(
+    out_of_fold: Floats, values: Floats, precision: Floats, caution: float, safe: Floats = _SAFE
+) -> Floats:
+    """Weights that are not negative and sum to 1, by least squares with a ridge toward the `safe` ones.
 
     The ridge is `caution` times one line's squared error, so it rules on few lines and fades on many.
     """
-    safe, errors = np.array(list(SAFE_WEIGHTS.values())), (values[:, None] - out_of_fold) * np.sqrt(precision)[:, None]
+    errors = (values[:, None] - out_of_fold) * np.sqrt(precision)[:, None]
     typical = np.mean((errors @ safe) ** 2)
     if np.ptp(values) == 0 or typical == 0:
         return safe

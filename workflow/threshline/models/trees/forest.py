@@ -19,6 +19,7 @@ BATCH = 100  # trees grown on one shuffle, at most
 CUTS = 3  # tried on a marker: all there are among three genotypes and one imputed value
 LANES = 16  # a run is summed in whole vectors of this many markers
 RUN = 256  # markers summed at a time
+DESCENDING = 500  # lines predicted at a time, whose markers then stay in the cache
 NO_CUT = 255  # no code is above it
 
 # A line goes to node `left`, or to the one after it if its code is above `cut`. A leaf is its own `left`.
@@ -40,7 +41,10 @@ class Forest:
     def _average(self, codes: Array, voting: list[Array]) -> Floats:
         """Each line's mean leaf over the trees that vote on it."""
         codes = np.require(codes, np.uint8, ["C", "W"])
-        total = sum(_sum_leaves(codes, *batch, votes) for batch, votes in zip(self.batches, voting, strict=True))
+        total, pairs = np.empty(len(codes)), list(zip(self.batches, voting, strict=True))
+        for start in range(0, len(codes), DESCENDING):
+            rows = slice(start, start + DESCENDING)
+            total[rows] = sum(_sum_leaves(codes[rows], *batch, votes[:, rows].copy()) for batch, votes in pairs)
         voters = sum(votes.sum(axis=0) for votes in voting)
         return np.divide(total, voters, out=np.full(len(codes), self.mean), where=voters > 0)
 

@@ -1,0 +1,15 @@
+"""Refuse more training lines than the study's models can take."""
+
+from threshline.plan.logs import start_log
+
+start_log(snakemake)
+
+from pathlib import Path
+
+from threshline.data.calls import Calls
+from threshline.data.stored import load_table
+from threshline.validation.limits import check_training_size
+
+settings, records = snakemake.params.settings, load_table(snakemake.input.phenotypes, "records")
+chosen = records["set"].isin(settings["sets"]) & records["trait"].isin(settings["traits"])
+check_training_size(records[chosen], Calls.load(Path(snakemake.input.calls).parent).names, settings["models"])
