@@ -1,4 +1,4 @@
-"""Refuse more training lines than the study's models can take."""
+"""Refuse more training lines than the study's models can take, and name the approximations for many."""
 
 from threshline.plan.logs import start_log
 
@@ -7,9 +7,13 @@ start_log(snakemake)
 from pathlib import Path
 
 from threshline.data.calls import Calls
+from threshline.data.findings import findings_table
 from threshline.data.stored import load_table
+from threshline.data.tables import write_table
 from threshline.validation.limits import check_training_size
 
 settings, records = snakemake.params.settings, load_table(snakemake.input.phenotypes, "records")
 chosen = records["set"].isin(settings["sets"]) & records["trait"].isin(settings["traits"])
-check_training_size(records[chosen], Calls.load(Path(snakemake.input.calls).parent).names, settings["models"])
+genotyped = Calls.load(Path(snakemake.input.calls).parent).names
+findings = check_training_size(records[chosen], genotyped, settings["models"])
+write_table(findings_table(findings), snakemake.output.findings)

@@ -12,6 +12,7 @@ from threshline.data.state import from_arrays, to_arrays
 from threshline.errors import InputError
 from threshline.markers.panel import Lines
 from threshline.models import registry
+from threshline.models.interface import EXACT_LINES
 from threshline.models.kernel import error_variance, lanczos
 from threshline.models.kernel.error_variance import PredictionErrors
 from threshline.models.kernel.lanczos import IterativeRidge
@@ -119,6 +120,16 @@ def test_each_limit_is_refused_with_the_models_that_would_do():
         check_training_size(pd.concat([records] * 17), names[:6_000], ["threshold-gxe"])
     with pytest.raises(InputError, match="limit of 100,000"):
         registry.check_size(100_001, 0, [])
+
+
+def test_the_audit_names_each_approximation_once_and_only_past_the_exact_size():
+    lines = np.arange(EXACT_LINES + 1).astype(str)
+    records = pd.concat(pd.DataFrame({"set": "all", "trait": trait, "line": lines}) for trait in ("rust", "yield"))
+    assert not check_training_size(records, lines[1:], ["rrblup", "stack"])
+    ridge, stack = check_training_size(records, lines, ["rrblup", "knn", "stack"])
+    assert ridge.finding == stack.finding == "approximation"
+    assert "Monte Carlo REML" in ridge.detail
+    assert "landmark lines" in stack.detail
 
 
 def test_an_estimator_refuses_too_many_lines():

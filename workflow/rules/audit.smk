@@ -19,13 +19,13 @@ rule verify_inputs:
 
 
 rule check_sizes:
-    """Refuse more training lines than the study's models can take."""
+    """Refuse more training lines than the study's models can take, and name the approximations for many."""
     input:
         phenotypes=f"{WORK}/sources/{{source}}/phenotypes.json",
         calls=f"{WORK}/sources/{{source}}/calls/index.npz",
         receipt=receipt("check_sizes"),
     output:
-        touch(f"{WORK}/sources/{{source}}/sized"),
+        findings=f"{WORK}/sources/{{source}}/sizes.tsv",
     log:
         f"{LOGS}/check_sizes/{{source}}.log",
     priority: 2
@@ -43,7 +43,7 @@ rule check_sizes:
 rule admit_source:
     """No long step starts before a source's first check of sizes. Once this file is there, no rule makes it."""
     input:
-        "{source_folder}/sized",
+        "{source_folder}/sizes.tsv",
     output:
         touch("{source_folder}/admitted"),
     wildcard_constraints:
@@ -55,7 +55,6 @@ rule audit_inputs:
     """Everything found in the inputs."""
     input:
         findings=lambda w: plan[w].findings,
-        sized=lambda w: plan[w].size_marks(plan[w].chosen.sets, "sized"),
         inputs="results/{study}/inputs.tsv",
     output:
         audit="results/{study}/audit.tsv",

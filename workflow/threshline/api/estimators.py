@@ -49,6 +49,7 @@ class _GenomicEstimator(BaseEstimator):
         return registry.MODELS[self.model]
 
     def _training(self, dosages: Floats, values: Floats, threshold: float, trait: Trait) -> Training:
+        registry.check_size(len(dosages), 0, [self.model])
         self.dosage_scale_ = DosageScale.of(dosages, self.ploidy)
         panel = Panel.from_codes(numbered(len(dosages)), self.dosage_scale_.codes(dosages))
         self.panel_ = replace(panel, double=True)  # scikit-learn expects the same prediction in any batch

@@ -41,6 +41,10 @@ class Model:
     large: str = ""  # the module that stands in for `module` past EXACT_LINES, with the same parameters
     approximation: str = ""  # what that one does otherwise, for the report
 
+    def approximates(self, lines: int) -> bool:
+        """Whether so many training lines are fitted in the form for many lines."""
+        return bool(self.large) and lines > EXACT_LINES
+
 
 def _scaling(model: Model, large: str, approximation: str) -> Model:
     """The line of a model that has a form for many lines."""
@@ -226,6 +230,6 @@ def fit(name: str, training: Training, parameters: Mapping[str, object] | Sectio
     except msgspec.ValidationError as error:
         raise InputError(f"parameters.{name}: {error}.") from None
     trait = Trait(training.trait.better, training.trait.scale, training.trait.classes)  # no state names a user's file
-    large = bool(MODELS[name].large) and len(training.lines) > EXACT_LINES
+    large = MODELS[name].approximates(len(training.lines))
     training = replace(training, trait=trait, variant=MODELS[name].variant)
     return Fitted(name, _module(name, large).fit(training, checked), large)

@@ -272,6 +272,7 @@ class StudyPlan:
         parts = [self.work("sources", source, "findings.tsv") for source in self.sources]
         if self.configured.has_relatives:
             parts += [self.work("sources", source, "relatives.tsv") for source in self.sources]
+        parts += self.size_marks(self.chosen.sets, "sizes.tsv")
         parts += self.per_trait("sets", "findings.tsv", self.chosen.sets)
         return parts + [self.work("panels", panel, "audit.tsv") for panel in self.panels]
 
