@@ -261,5 +261,5 @@ def test_without_decisions_there_are_estimates_and_no_cut(window, tmp_path):
     shown = selection(decision="shown", rank=np.nan, p_keep=np.nan)
     report(tmp_path, {"selection.tsv": shown}, traits={"rust": {"better": "high", "select": False}})
     assert visit(window, tmp_path / "report.html")[1] == []
-    assert rows(window)[2]["Estimate"] == "1.0" and not {"Rank", "Decision"} & set(rows(window)[2])
+    assert rows(window)[2]["Estimate"] == "1.00" and not {"Rank", "Decision"} & set(rows(window)[2])
     assert not window.find_element("id", "cut").is_displayed()

@@ -45,11 +45,11 @@ def test_the_first_screen_is_about_the_list_and_not_about_a_marker_model(tmp_pat
     text = words(page, "finding")
     assert "Keep 5 of 20 lines Best first: sim-1, sim-2, sim-3, sim-4 and sim-5." in text
     assert "About 2 of the 5 are expected to be good, against 1 if picked at random" in text
-    assert "A good line has rust below 3.5. Expected gain in rust: 2.5 better than the candidates' mean." in text
-    assert "With trials hidden, the promised gain held." in text
+    assert "A good line has rust below 3.5. Expected gain in rust: 2.50 better than the candidates' mean." in text
+    assert "With trials hidden, the gain was as promised, within its error." in text
     assert "Stack" not in text and "None of them makes the list" in words(page, "models")
     text = words(page, "validation")
-    assert "80% or more for 1, 50 to 79% for 1 and under 50% for 3 of the 5 kept lines" in text
+    assert "1 is very likely good (a chance of 80% or more), 1 is likely good (50 to 79%) and 3 are in doubt" in text
     assert "with trials hidden, 60% of those kept also met the rule in the hidden plots (64% promised, 25% at" in text
     assert "They gained 1.2 (1.3 promised) in rust" in text and "tested trials 200 50 60% 64% 25% 80%" in text
 
@@ -67,15 +67,18 @@ def test_what_holds_of_a_few_kept_lines_is_said_with_their_number(tmp_path):
     assert "random" not in words(validated(tmp_path, {}, new), "finding").replace("picked at random", "")
     tables = {"selection.tsv": selection(phenotyped=[1, 0] + [1] * 18)}
     text = words(validated(tmp_path, {"lines": 12}, new, tables=tables), "finding")
-    assert "For the 4 with a field record, with trials hidden, the promised gain held (checked on 4 lines" in text
-    assert "For the 1 without a field record, with random lines hidden, the gain was no more than a random" in text
+    assert (
+        "For the 4 tested: with trials hidden, the gain was as promised, within its error (checked on 4 lines" in text
+    )
+    assert "For the 1 untested: with random lines hidden, the gain was no more than a random" in text
 
 
 def test_the_promise_for_new_lines_comes_from_families_and_not_from_random_folds(tmp_path):
     random, family = {"scheme": "cv", "tested": 0, "gain": 1.1}, {"scheme": "family", "tested": 0, "gain": 0.3}
-    assert "New lines: with random lines hidden" in words(validated(tmp_path, random), "validation")
+    assert "Untested lines: with random lines hidden" in words(validated(tmp_path, random), "validation")
     text = words(validated(tmp_path, random, family), "validation")
-    assert "New lines: with whole families hidden" in text and "ith random lines hidden" not in text
+    assert "Untested lines: with whole families hidden" in text and "ith random lines hidden" not in text
+    assert "Tested lines: not checked, since too few" in text
     assert "gained 0.30 (1.3 promised) in rust. A random choice could have gained as much." in text
 
 
@@ -106,8 +109,8 @@ def test_the_list_over_all_traits_is_the_one_conclusion_with_each_traits_gain(tm
     rows = [{"rule": "overall", "trait": name, "gain": gain} for name, gain in [("", 1.4), ("rust", 2), ("yield", -1)]]
     page = validated(tmp_path, *rows, tables=tables, traits=traits)
     assert "Keep 2 of 19" in words(page, "finding") and "Keep 9" not in words(page, "finding")
-    assert "rust 0.5 2.8 better 6.2 better yield 0.5 2.8 worse 6.2 worse" in words(page, "finding")
-    assert "over the checks: rust 6.2 better and yield 6.2 worse" in (tmp_path / "finding.txt").read_text()
+    assert "rust 2.83 better 6.17 better yield 2.83 worse 6.17 worse" in words(page, "finding")
+    assert "over the checks: rust 6.17 better and yield 6.17 worse" in (tmp_path / "finding.txt").read_text()
     assert "gained 2.0 (1.3 promised) in rust and −1.0 (1.3 promised) in yield" in words(page, "validation")
     assert "rust yield −0.40" in words(page, "selection")
 
@@ -131,7 +134,7 @@ def test_a_trait_that_is_only_shown_chooses_no_line_and_says_the_way_out(tmp_pat
     shown = selection(decision="shown", rank=np.nan, p_keep=np.nan)
     page = report(tmp_path, {"selection.tsv": shown}, traits={"rust": {"better": "high", "select": False}})
     assert "No line was chosen" in words(page, "finding") and "remove `select: false`" in words(page, "finding")
-    assert "sim-20 6.7" in words(page, "selection")
+    assert "sim-20 6.67" in words(page, "selection")
 
 
 def test_approximations_are_named(tmp_path):
@@ -152,7 +155,7 @@ def test_the_models_section_says_when_the_data_cannot_tell(tmp_path):
 
 
 def test_a_model_that_ranks_well_is_not_judged_by_a_threshold_that_few_lines_pass(tmp_path):
-    summary = pd.DataFrame([FIT | {"model": "stack", "metric": "auc", "mean": 0.87}])
+    summary = pd.DataFrame([FIT | {"model": "stack", "metric": "auc", "mean": 0.87, "n": 3}])
     text = on_models(tmp_path, {"summary.tsv": summary}, beats_guessing=0, p_guessing=1)
     assert "an AUC of 0.87, where guessing has 0.50" in text and text.lower().count("guessing") == 1
 
@@ -242,13 +245,13 @@ def test_a_published_study_shows_the_papers_figures_in_its_order_and_names_what_
     assert re.findall('<img alt="Figure (\\w+)', page) == ["3", "5", "S1", "S2"]
     assert page.rindex("<img alt") < page.index('id="selection"')
     assert "This run lacks 1 of its 2 sets (bl-1), because bl.RData could not be downloaded." in words(page, "finding")
-    assert re.search("Not made: [^.]*Figure 6[^.]*. This run has no forward validation", words(page, "reproduction"))
+    assert re.search("Figure 6, [^.]* This run has no forward validation", words(page, "reproduction"))
 
 
 def test_new_lines_are_reported_apart_for_the_recommended_model(tmp_path):
     means = [("stack", "score_r", 0.7), ("stack", "r_new_lines", 0.31), ("rrblup", "r_new_lines", 0.9)]
     means += [("stack", "overlap", 0.6)]
-    summary = pd.DataFrame(means, columns=["model", "metric", "mean"]).assign(**FIT | {"scheme": "forward"})
+    summary = pd.DataFrame(means, columns=["model", "metric", "mean"]).assign(**FIT | {"scheme": "forward"}, n=1)
     page = report(tmp_path, {"recommendation.tsv": pd.DataFrame([ADVICE]), "summary.tsv": summary})
     assert "is 0.70 (0.31 for new lines alone); 60% of the lines were also" in words(page, "models")
     assert "Stack 0.700 0.310" in words(page, "models")

@@ -95,7 +95,8 @@ def provenance(run: RunResults) -> list[Element]:
     """Where the decisions came from, and the seed, versions, files and config."""
     origins = defaultdict(list)
     for name, trait in run.study.traits.items():
-        origins[_origin_of_decisions(trait)].append(name)
+        if run.study.schemes or trait.decisions or trait.values:
+            origins[_origin_of_decisions(trait)].append(run.names[name])
     elements: list[Element] = [Text(f"For {series(names, len(names))}, {origin}") for origin, names in origins.items()]
     versions = series((f"{name} {version}" for name, version in _versions().items()), len(PACKAGES))
     elements.append(Text(f"Seed {run.study.seed}. Made with {versions}."))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from threshline.compare.models_and_metrics import compared_models
 from threshline.config.choices import ChosenStudy
 from threshline.config.study import Study, gives_verdicts
-from threshline.report.labels import METRIC_LABELS, SCHEME_LABELS, SIMULATED
+from threshline.report.labels import METRIC_LABELS, SCHEME_LABELS, SIMULATED, short_names
 
 # The categories, each a part of the report.
 FIELD_TRIALS, MARKERS, MODEL_COMPARISON, DECISIONS = "Field trials", "Markers", "Model comparison", "Decisions"
@@ -90,6 +90,7 @@ def list_outputs(
     study: ChosenStudy, layout: Mapping[str, Entry], kinds: Mapping[str, Kind]
 ) -> Iterator[tuple[str, Output | str]]:
     """Each path of the layout with its output, or with the reason why this run cannot make it."""
+    names = short_names(study.traits)
     for stem, entry in layout.items():
         kind = kinds[entry.kind]
         extension = ".tsv" if stem.startswith("tables/") else ".png"
@@ -100,7 +101,8 @@ def list_outputs(
             yield stem + extension, reason.format(**words) or "It shows a trait that this run does not have."
             continue
         for suffix, options in by_suffix.items():
-            subject = [" and ".join(options.traits), options.trait, options.set if len(study.sets) > 1 else ""]
+            traits = " and ".join(names[trait] for trait in (*options.traits, options.trait) if trait)
+            subject = [traits, options.set if len(study.sets) > 1 else ""]
             parts = kind.title.format(**words), ", ".join(filter(None, subject))
             title = ". ".join(filter(None, [paper_number(stem), ": ".join(filter(None, parts))]))
             caption = f"{SIMULATED}. {kind.caption}" if study.simulated else kind.caption

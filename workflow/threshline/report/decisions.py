@@ -87,14 +87,9 @@ class DecisionList:
         """Likewise, among the others."""
         return self.good_kept[-1] - self.good_kept
 
-    def means(self, trait: str) -> np.ndarray:
-        """The mean estimate of the first 0, 1, 2, ... candidates."""
-        estimates = self.by_trait[trait]["predicted"].loc[self.candidates.index]
-        return np.append(np.nan, estimates.expanding().mean())
-
     def gains(self, trait: str) -> dict[str, np.ndarray]:
-        """By how much those means are better than all candidates', and than the checks' if there are any."""
-        means = self.means(trait)
+        """By how much the first 0, 1, 2, ... candidates are better than all, and than the checks if there are any."""
+        means = np.append(np.nan, self.by_trait[trait]["predicted"].loc[self.candidates.index].expanding().mean())
         baselines = {CANDIDATES: means[-1], CHECKS: self.by_trait[trait]["checks_mean"].max()}
         sign = self.study.traits[trait].sign
         return {over: sign * (means - mean) for over, mean in baselines.items() if pd.notna(mean)}

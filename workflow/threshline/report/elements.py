@@ -87,6 +87,11 @@ class Table:
         """Whether a column holds sentences. A phone then shows each row as a paragraph."""
         return any(np.mean([len(cell.text) for cell in cells]) > 30 for cells in zip(*self.rows, strict=True))
 
+    @property
+    def style(self) -> str:
+        """Its class. The first column stays in view, so a phone wraps it if it would hide the others."""
+        return "prose" if self.wordy else "long-names" * any(len(row[0].text) > 18 for row in self.rows)
+
 
 @dataclass(frozen=True)
 class Picture:

@@ -6,8 +6,8 @@ import pandas as pd
 
 from threshline.report import list_checks, reproduction
 from threshline.report.decisions import CANDIDATES, CHECKS, DecisionList
-from threshline.report.elements import Statement, series, table
-from threshline.report.labels import SIMULATED, count, fixed, gain_text, span
+from threshline.report.elements import Element, Statement, series, table
+from threshline.report.labels import SIMULATED, count, gain_text, span
 from threshline.report.run_results import MOST_SETS, RunResults
 from threshline.selection.wording import good_line, why_none_kept
 
@@ -59,7 +59,7 @@ def _one_list(run: RunResults, own: DecisionList) -> Statement:
         f"Best first{' in their groups' * own.grouped}: {series(own.kept['line'], MOST_NAMED)}.",
         _expected(run, own),
         _gain_sentence(run, own),
-        tables=[] if own.trait else table("", _gain_table(run, own), ""),
+        tables=_gain_table(run, own),
         remarks=[*_doubts(run, own), *list_checks.verdicts(run, own)],
     )
 
@@ -98,14 +98,13 @@ def _gain_sentence(run: RunResults, own: DecisionList) -> str:
     return f"Expected gain {'; '.join(parts)}."
 
 
-def _gain_table(run: RunResults, own: DecisionList) -> pd.DataFrame:
-    """A row for each deciding trait."""
+def _gain_table(run: RunResults, own: DecisionList) -> list[Element]:
+    """A row for each trait, where there are several."""
     rows = [
-        {"Trait": run.names[trait], "Mean of those kept": fixed(own.means(trait)[len(own.kept)], own.decimals[trait])}
-        | {GAINS[over]: text for over, text in _gains(own, trait).items() if trait in own.gaining_traits}
-        for trait in own.deciding_traits
+        {"Trait": run.names[trait]} | {GAINS[over]: text for over, text in _gains(own, trait).items()}
+        for trait in own.gaining_traits
     ]
-    return pd.DataFrame(rows).fillna("")
+    return table("", pd.DataFrame(rows).fillna(""), "") if len(rows) > 1 else []
 
 
 def _doubts(run: RunResults, own: DecisionList) -> Iterator[str]:

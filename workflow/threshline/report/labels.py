@@ -53,11 +53,11 @@ def significant(value: float) -> str:
 
 
 def decimals_for(values: Iterable[float], apart: int = 0) -> int:
-    """Enough decimals for two digits of the values' spread, and up to two more to tell the first `apart` apart."""
+    """Enough decimals for a thirtieth of the values' spread, and up to two more to tell the first `apart` apart."""
     known = np.array([value for value in values if np.isfinite(value)])
     if not len(known) or not (spread := known.std()) > 1e-9 * np.abs(known).max():
         return 2
-    least = 1 - int(np.floor(np.log10(spread)))
+    least = 1 - int(np.floor(np.log10(spread / 3)))
     options = [int(np.clip(least + more, 0, 8)) for more in range(3)]
     return max(options, key=lambda decimals: len(set(known[:apart].round(decimals))))
 

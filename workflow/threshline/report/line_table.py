@@ -104,7 +104,7 @@ def _notes(own: DecisionList) -> pd.Series:
     scored, genotyped, far = (sum(rows[name].eq(1) for rows in lists) for name in ("phenotyped", "genotyped", "far"))
     remarks = {
         "check": own.lines["check"] == 1,
-        "no field record": scored == 0,
+        "untested": scored == 0,
         "a trait was not scored": (scored > 0) & (scored < len(lists)),
         "no markers": (genotyped == 0) & np.any(genotyped),
         "far from the training lines": far > 0,

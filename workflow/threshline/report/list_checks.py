@@ -18,6 +18,7 @@ MOST_TRAITS = 4  # in a sentence
 HIDDEN = {"trials": "trials", "forward": "a later year", "family": "whole families", "cv": "random lines"}
 # For tested lines and for new ones, the schemes that are most like their use. The first group with a result is quoted.
 QUOTED = {1: [["trials"], ["forward"]], 0: [["forward", "family"], ["cv"], ["trials"]]}
+_KINDS = {1: "tested", 0: "untested"}
 _GAINS = ["gain", "gain_promised", "gain_se"]
 _SHARES = {  # of the kept lines, by their headings
     "met_it_there": "best_kept",
@@ -42,9 +43,7 @@ def verdicts(run: RunResults, own: DecisionList) -> Iterator[str]:
             )
         ]
         text = "; ".join(parts) or "the gain was not checked on hidden plots"
-        whom = f"for the {number:,} {'with' if tested else 'without'} a field record, " * int(
-            number < kept or not tested
-        )
+        whom = f"for the {number:,} {_KINDS[tested]}: " * int(number < kept or not tested)
         yield f"{(whom + text)[0].upper()}{(whom + text)[1:]}."
 
 
@@ -53,7 +52,9 @@ def _verdict(row: pd.Series, candidates: int) -> str:
     if not row["kept"] > 0 or "gain" not in row:
         return f"{row['best_kept']:,.0f} of {count(int(row['kept']), 'kept line')} met the rule"
     short, lines = row["gain_promised"] - row["gain"], row["lines"] / row["folds"]
-    verdict = "the promised gain held" if short <= 2 * row["gain_se"] else "the gain was clearly less than promised"
+    verdict = "the gain was as promised, within its error"
+    if abs(short) > 2 * row["gain_se"]:
+        verdict = f"the gain was clearly {'less' if short > 0 else 'more'} than promised"
     if row["gain"] <= 2 * row["gain_se"]:
         verdict = "the gain was no more than a random choice could give"
     return verdict + f" (checked on {lines:,.0f} lines at a time)" * bool(lines < candidates / 2)
@@ -65,14 +66,22 @@ def _chances(lists: Sequence[DecisionList], sets: Sequence[str], trait: str) -> 
     if not lists:
         return
     percent = (100 * pd.concat([own.kept["p_keep"] for own in lists])).round()
-    bands = {"80% or more": percent >= 80, "50 to 79%": percent.between(50, 79), "under 50%": percent < 50}
-    parts = [f"{band} for {within.sum():,}" for band, within in bands.items() if within.any()]
+    bands = {
+        "very likely good (a chance of 80% or more)": percent >= 80,
+        "likely good (50 to 79%)": percent.between(50, 79),
+        "in doubt (a chance under 50%)": percent < 50,
+    }
+    parts = [f"{_so_many_are(within)} {band}" for band, within in bands.items() if within.any()]
     lost = sum(own.good_lost[len(own.kept)] for own in lists)
     discarded = sum(len(own.candidates) for own in lists) - len(percent)
     yield (
-        f"The chance of being good is {series(parts)} of the {count(len(percent), 'kept line')}. The {discarded:,} "
+        f"Of the {count(len(percent), 'kept line')}, {series(parts)}. The {discarded:,} "
         f"discarded are expected to hold {count(lost, 'good line')}."
     )
+
+
+def _so_many_are(flags: pd.Series) -> str:
+    return "1 is" if flags.sum() == 1 else "all are" if flags.all() else f"{flags.sum():,} are"
 
 
 def _rows(run: RunResults, sets: Sequence[str], trait: str) -> pd.DataFrame:
@@ -88,10 +97,11 @@ def _quoted(rows: pd.DataFrame, tested: int) -> list[str]:
 
 
 def _outcomes(run: RunResults, sets: Sequence[str], trait: str) -> list[str]:
-    """A paragraph on tested lines and one on new lines, for a trait's own rule or else for the one over all traits."""
+    """A paragraph on tested lines and one on untested ones, under a trait's rule or else the one over all."""
     rows = _rows(run, sets, trait)
     if said := [" ".join(found) for tested in QUOTED if (found := list(_of_lines(run, rows, tested, trait)))]:
-        return said
+        why = "too few have trials to hide" if run.study.has_plots else "the study has no trials to hide"
+        return said if rows["tested"].any() else [f"Tested lines: not checked, since {why}.", *said]
     if FILE not in run.files:
         return ["This run did not validate the list."]
     why = f"too few lines have informative trials to hide{' for every trait' * (not trait)}"
@@ -104,7 +114,7 @@ def _of_lines(run: RunResults, rows: pd.DataFrame, tested: int, main: str) -> It
     """`main` is the trait of the row that has the counts."""
     rows, schemes = rows[rows["tested"] == tested], _quoted(rows, tested)
     if schemes:
-        yield "Tested lines:" if tested else "New lines:"
+        yield f"{_KINDS[tested].capitalize()} lines:"
     for place, scheme in enumerate(schemes):
         pooled = {str(name): pool(own) for name, own in rows[rows["scheme"] == scheme].groupby("trait", sort=False)}
         yield f"{'With' if place else 'with'} {HIDDEN[scheme]} hidden, {_outcome(run, pooled, main)}"
@@ -168,7 +178,7 @@ def section(run: RunResults) -> list[Element]:
 
 
 def _tables(run: RunResults, rows: pd.DataFrame, rule: str) -> list[Element]:
-    lines = np.where(rows["tested"] == 1, "tested", "new")
+    lines = rows["tested"].map(_KINDS)
     labels = run.without_constant_labels(rows[["set", "trait"]].assign(lines=lines, hidden=rows["scheme"].map(HIDDEN)))
     shares = {name: rows[column] / rows["kept"].where(rows["kept"] > 0) for name, column in _SHARES.items()}
     counts = labels.assign(scored=rows["lines"], kept=rows["kept"], **shares)[rows["best"].notna()]

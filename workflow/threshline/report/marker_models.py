@@ -14,7 +14,7 @@ MOST_PARAGRAPHS = 6  # one for each set and trait; the table has the rest
 
 
 def section(run: RunResults) -> list[Element]:
-    """The best models in words, then cross-validation, new families and years, and what a cut costs."""
+    """The best models in words, then cross-validation, new families and years, and the predictions."""
     if not (compared := _cross_validation(run)) and run.accuracy.empty:
         return []
     role = "None of them makes the list." if run.study.selection.model == "joint" else "The best makes the list."
@@ -22,7 +22,7 @@ def section(run: RunResults) -> list[Element]:
     elements: list[Element] = [*map(Text, paragraphs + _findings(run)[:MOST_PARAGRAPHS]), *compared]
     for title, part in {
         "New families and years": _validation(run),
-        "What a cut costs": outputs(run, DECISIONS),
+        "Predictions for untested lines against their field values": outputs(run, DECISIONS),
     }.items():
         elements += [Heading(title), *part] if part else []
     return elements
@@ -116,19 +116,20 @@ def _cross_validation(run: RunResults) -> list[Element]:
         elements += table(
             "The best marker model",
             run.without_constant_labels(
-                best.assign(beats_rrBLUP=recommended["beats_rrblup"].map({1: "yes", 0: "cannot tell"}))
+                best.assign(beats_rrBLUP=recommended["beats_rrblup"].map({1: "yes", 0: "cannot tell"}).fillna(""))
             ),
             "recommendation.tsv",
             "The model with the highest correlation in cross-validation. The promise takes off the luck that made it "
             "win. “Cannot tell” does not mean that two models are equal.",
         )
-    metrics = ["score_r", "rmse", "relative_efficiency", *DECISION_METRICS]
+    papers = run.study.outputs != "standard"  # whose decisions are not the list's
+    metrics = ["score_r", "rmse", "relative_efficiency", *(DECISION_METRICS if papers else ["auc"])]
     if len(rows := _scheme(run, "cv", metrics)):
-        folds, repeats = run.study.validation.folds, int(run["summary.tsv"]["n"].max())
-        caption = (
-            f"Means over {count(repeats, 'repeat')} of {folds} folds. A line to keep is the positive class. "
-            "Decisions are the papers': a prediction must pass the threshold itself. Few do where good lines are rare, "
-            "however well the model ranks. The list goes by rank instead."
+        repeats = int(run["summary.tsv"].query("scheme == 'cv'")["n"].max())
+        caption = f"Means over {count(repeats, 'repeat')} of {run.study.validation.folds} folds."
+        caption += papers * (
+            " A line to keep is the positive class, and decisions are the paper's: a prediction must pass the "
+            "threshold itself."
         )
         if apart := [label(model) for model in run.study.apart if model in run.study.models]:
             caption += f" Set apart from the comparisons: {series(apart)}."
@@ -148,7 +149,7 @@ def _cross_validation(run: RunResults) -> list[Element]:
 
 def _validation(run: RunResults) -> list[Element]:
     """The accuracy for whole families held out, and in forward validation."""
-    rest = ["relative_efficiency", "decision_accuracy", "auc"]
+    rest = ["relative_efficiency", "auc"]
     return table(
         "Whole families held out",
         _scheme(run, "family", ["score_r", "r_within_families", *rest]),

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from threshline.report.catalogue import paper_number
-from threshline.report.elements import MOST_ROWS, Element, Heading, Statement, Text, series, table
+from threshline.report.elements import MOST_ROWS, Element, Heading, Statement, table
 from threshline.report.labels import count, significant
 from threshline.report.outputs import shown
 from threshline.report.run_results import RunResults
@@ -30,13 +30,14 @@ def statement(run: RunResults) -> list[Statement]:
         f"{differ:,} {'differs' if differ == 1 else 'differ'} and {not_run:,} {'was' if not_run == 1 else 'were'} "
         "not run."
     )
+    none = "None differs." if agree else "This run is no evidence about the paper."
     differing, reasons = rows.loc[rows["verdict"] == "differs", "quantity"], _why_not_run(rows)
     return [
         Statement(
             "",
             headline if compared else "No figure could be compared with the paper",
             counts,
-            f"The first that differs: {differing.iloc[0]}." if differ else "None differs.",
+            f"The first that differs: {differing.iloc[0]}." if differ else none,
             f"Why {reasons.iloc[0]:,} could not be run: {reasons.index[0]}" if len(reasons) else "None is missing.",
         )
     ]
@@ -45,7 +46,8 @@ def statement(run: RunResults) -> list[Statement]:
 def _why_not_run(rows: pd.DataFrame) -> pd.Series:
     """How many figures each reason holds for, the commonest first. A figure may have several, a sentence each."""
     reasons = rows.loc[rows["verdict"] == "not run", "reason"]
-    return reasons.str.split(r"(?<=\.) (?=[A-Z])", regex=True).explode().value_counts()
+    sentences = reasons.str.split(r"(?<=\.) (?=[A-Z])", regex=True).explode()
+    return sentences.str.replace(r"^(This run left out \w+): .*", r"\1.", regex=True).value_counts()
 
 
 def section(run: RunResults) -> list[Element]:
@@ -75,9 +77,7 @@ def _in_the_papers_order(run: RunResults) -> list[Element]:
     for path, reason in run.omitted.items():
         if (number := paper_number(path)) and number not in missing[reason]:
             missing[reason].append(number)
-    elements: list[Element] = [
-        Text(f"Not made: {series(numbers, len(numbers))}. {reason}", warning=True)
-        for reason, numbers in missing.items()
-    ]
+    rows = pd.DataFrame([(", ".join(own), why) for why, own in missing.items()], columns=["not_made", "reason"])
+    elements = table("Those that this run cannot make", rows, "")
     elements += shown(run, filter(paper_number, run.outputs))
     return [Heading("The paper's tables and figures, from our results"), *elements] if elements else []

@@ -79,7 +79,7 @@ KINDS = {
         ("plots", "verdicts", "grid"), "set",
     ),
     "line_values": Kind(
-        "population", FIELD_TRIALS, ("line_values.tsv",), "Line values from the field",
+        "population", FIELD_TRIALS, ("line_values.tsv",), "Field values of the lines",
         "The values that the field stage gives the lines, with the keep threshold where that is a fixed value.",
         (), "trait",
     ),
@@ -97,5 +97,5 @@ LAYOUT = {
     "figures/models": Entry("model_contrasts"),
     "figures/schemes": Entry("scheme_grid"),
     "figures/predicted": Entry("predicted_observed"),
-    **DECISION_FIGURES,
+    "figures/calibration": Entry("calibration"),
 }

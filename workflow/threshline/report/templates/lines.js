@@ -50,7 +50,7 @@ function defineColumn(list, column, place) {
     titleDownload: title,
     titleFormatter: () => make("button", title),
     formatter: (cell) => make("div", content(cell.getValue(), cell.getData()), tone(cell.getValue())),
-    width: Math.max(Math.min(30 + 8.5 * longestWord, 160), title.length > 24 ? 124 : 0, 24 + 7.5 * longest),
+    width: Math.max(Math.min(30 + 8.5 * longestWord, 160), Math.min(4.8 * title.length, 124), 24 + 7.5 * longest),
     headerFilter: kind !== "line" && "input",
     headerFilterParams: { elementAttributes: { "aria-label": `Filter on ${title}` } },
   };
