@@ -19,8 +19,8 @@ pathlib.Path("starting").write_text(str(os.getpid()))
 os.rename("starting", "started")
 while not os.path.exists("go"):
     time.sleep(0.01)
-pathlib.Path("ended").touch()
 """
+CALLS = "import os; from threshline.plan.fork_server import ForkServer; ForkServer(os.environ).run('job.py')"
 
 
 @pytest.fixture
@@ -81,26 +81,36 @@ def test_a_failed_job_gives_its_status_and_the_next_one_runs(run, source, status
     run("pass")
 
 
-def test_a_job_outlives_a_killed_server_is_awaited_and_fails_and_a_new_server_takes_the_next(run, tmp_path):
+def test_a_job_ends_with_a_killed_server_and_a_new_server_takes_the_next(run, tmp_path):
     with ThreadPoolExecutor() as threads:
         job = threads.submit(run, WAITS)
-        server = waiting_job(tmp_path).parent()
-        server.kill()
-        while server.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.01)
-        run("pass")
-        assert not job.done()
-        (tmp_path / "go").touch()
+        waiting_job(tmp_path).parent().kill()
         assert job.exception().returncode == -signal.SIGKILL
-        assert (tmp_path / "ended").exists()
+    run("pass")
+
+
+def test_a_jobs_random_numbers_and_settings_owe_nothing_to_an_earlier_one(run):
+    run("import numpy as np, random\nnp.random.seed(1), random.seed(1), np.seterr(all='raise')")
+    run(
+        "import numpy as np, random\nassert np.random.rand() != np.random.RandomState(1).rand()\n"
+        "assert random.random() != random.Random(1).random() and np.geterr()['under'] == 'ignore'"
+    )
+
+
+def test_the_callers_time_includes_its_jobs(tmp_path):
+    (tmp_path / "job.py").write_text("import time\nwhile time.process_time() < 1:\n    pass")
+    before = os.times()
+    subprocess.run([sys.executable, "-c", CALLS], cwd=tmp_path, env=ENVIRONMENT, check=True)
+    after = os.times()
+    assert after.children_user + after.children_system - before.children_user - before.children_system > 0.97
 
 
 @pytest.mark.parametrize("ending", ["Ctrl-C", "kill"])
 def test_no_process_is_left_after_the_caller(tmp_path, ending):
-    (tmp_path / "job.py").write_text(WAITS)
-    calling = "import os; from threshline.plan.fork_server import ForkServer; ForkServer(os.environ).run('job.py')"
+    """The job is deaf to Ctrl-C, as one is within compiled code."""
+    (tmp_path / "job.py").write_text(f"import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n{WAITS}")
     caller = subprocess.Popen(
-        [sys.executable, "-c", calling],
+        [sys.executable, "-c", CALLS],
         cwd=tmp_path,
         env=ENVIRONMENT,
         stdout=subprocess.PIPE,
@@ -112,6 +122,5 @@ def test_no_process_is_left_after_the_caller(tmp_path, ending):
         os.killpg(caller.pid, signal.SIGINT)
     else:
         caller.kill()
-        (tmp_path / "go").touch()
     caller.communicate(timeout=60)  # until the last process that shares its output has gone
-    assert (tmp_path / "ended").exists() == (ending == "kill")
+    assert caller.returncode == -(signal.SIGINT if ending == "Ctrl-C" else signal.SIGKILL)

@@ -151,7 +151,7 @@ def test_bad_input_ends_with_our_message_and_no_dump(tmp_path):
         assert noise not in screen
 
 
-def test_a_fit_killed_without_a_message_shows_snakemakes_error(finished):
+def test_a_killed_fit_is_named_with_its_log(finished):
     fit = "cv/all/score/rrblup/fold-1.repeats-1-2"
     log = finished / f"results/trial/logs/fits/{fit}.log"
     dataset = finished / "results/trial/work/sets/all/score/dataset.npz"
@@ -167,9 +167,8 @@ def test_a_fit_killed_without_a_message_shows_snakemakes_error(finished):
             time.sleep(0.05)
     screen = (finished / "screen.txt").read_text()
     assert run.returncode == 1
-    assert "Error in rule fit_model" in screen
-    assert f"{fit}.log" in screen
-    assert "SIGKILL" in screen or "exit status 137" in screen
+    assert f"{fit}.log):\nThe step was killed, as happens when memory runs out." in screen
+    assert "Error in rule" not in screen
 
 
 def test_a_run_shows_its_progress_and_no_job(undisturbed):

@@ -1,12 +1,13 @@
 """Run each script in a fork of one process that has imported its libraries, which takes longer than most jobs' work.
 
 The server only loads libraries and reads no data, so a job finds nothing of an earlier one. It is reached through a
-socket without a name, and ends when that closes. The standard library's fork server takes its list of modules once,
-before the jobs are known.
+socket without a name, and ends when that closes; its jobs end with it. It waits for each job, so `time` counts them
+all. The standard library's fork server takes its list of modules once, before the jobs are known.
 """
 
 import ast
 import atexit
+import ctypes
 import gc
 import io
 import os
@@ -16,12 +17,16 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Mapping
 from contextlib import redirect_stderr, suppress
 from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
+
+_SET_PARENT_DEATH_SIGNAL = 1  # for Linux's prctl
+_SECONDS_TO_TIDY = 0.5
 
 
 class ForkServer:
@@ -46,13 +51,13 @@ class ForkServer:
             try:
                 ours.send(script)
                 status = ours.recv()
-            except (EOFError, ConnectionError):  # the server was killed, and the job has ended too
+            except (EOFError, ConnectionError):  # the server has ended, and the job with it
                 status = process.wait()
         if status:
             raise subprocess.CalledProcessError(status, script)
 
     def close(self) -> None:
-        """End the server, once its jobs have ended."""
+        """End the server, and any job that still runs."""
         if self._process:
             self._socket.close()
             self._process.wait()
@@ -67,8 +72,9 @@ class ForkServer:
 
 def _serve(requests: socket.socket) -> tuple[str, Connection] | None:
     """Returns in each fork, with its script and the way to tell what it imported; in the server, at the end."""
+    server = os.getpid()
     running: dict[Connection, tuple[int, Connection]] = {}
-    wanted: list[str] = []  # what jobs have had to import for themselves
+    wanted = ["scipy.linalg", "scipy.sparse"]  # what jobs have had to import for themselves, or will in any study
     while True:
         for ready in wait([*running, requests]):  # type: ignore[list-item]
             if isinstance(ready, Connection):
@@ -86,15 +92,23 @@ def _serve(requests: socket.socket) -> tuple[str, Connection] | None:
             wanted.clear()
             told, telling = Pipe(duplex=False)
             if not (pid := os.fork()):
+                _end_with(server)
                 for inherited in (requests, told, *running, *(other for _, other in running.values())):
                     inherited.close()  # type: ignore[attr-defined]
-                os.dup(caller.fileno())  # the caller waits for the job even if the server is killed
+                os.dup(caller.fileno())  # if the server is killed, the caller waits until the job has gone too
                 return script, telling
             telling.close()
             running[told] = pid, caller
 
 
-def _load(script: str, modules: Iterable[str]) -> None:
+def _end_with(parent: int) -> None:
+    """Have the system kill this process when its parent ends, however that ends."""
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent:
+        os._exit(1)
+
+
+def _load(script: str, modules: list[str]) -> None:
     """Import what the script does at its top level, and these. The job will meet any fault again, and log it."""
     with redirect_stderr(io.StringIO()):
         with suppress(Exception):
@@ -104,7 +118,7 @@ def _load(script: str, modules: Iterable[str]) -> None:
         for name in modules:
             with suppress(Exception):
                 import_module(name)
-    if "numba" in sys.modules:
+    if "numba" in sys.modules and any(name.startswith("numba.") for name in modules):  # a job has used it
         _start_numba()
     gc.freeze()  # a job's collector would copy each page that it visits
 
@@ -131,11 +145,18 @@ def _run(script: str, telling: Connection) -> None:
     status = 0
 
 
+def _interrupted(*_: object) -> None:
+    """Ctrl-C has reached the jobs too. They get a moment to remove their half-written files."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    time.sleep(_SECONDS_TO_TIDY)
+    signal.raise_signal(signal.SIGINT)
+
+
 def main() -> None:
     gc.set_threshold(100_000)
     interrupt = signal.getsignal(signal.SIGINT)
     if interrupt != signal.SIG_IGN:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends the server without a traceback
+        signal.signal(signal.SIGINT, _interrupted)
     if job := _serve(socket.socket(fileno=int(sys.argv[1]))):
         signal.signal(signal.SIGINT, interrupt)
         _run(*job)

@@ -2,9 +2,12 @@
 
 import atexit
 import errno
+import faulthandler
 import os
+import signal
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -13,6 +16,12 @@ from threshline.errors import InputError
 from threshline.plan import disk, locks, receipts, startup, usage
 
 _WORDS = {"sets": "set", "first": "repeats", "last": "to"}
+_CRASHES = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT
+_CAUSES: dict[int, str] = {
+    signal.SIGKILL: "The step was killed, as happens when memory runs out.\n"
+    "Run the same command again with fewer --cores, or with more memory.",
+    **{crash: f"The step crashed ({crash.name}). Its log says where." for crash in _CRASHES},
+}
 
 
 def failure_message(rule: str, wildcards: Any, log: str, cause: str) -> str:
@@ -20,6 +29,13 @@ def failure_message(rule: str, wildcards: Any, log: str, cause: str) -> str:
     names = [f"{_WORDS.get(key, key)} {value}" for key, value in wildcards.items()]
     subject = ", ".join([*names, f"log: {log}"]).replace(", to ", " to ")
     return f"\n{rule} failed ({subject}):\n{cause}"
+
+
+def explain_signal(rule: str, wildcards: Any, log: str, status: int) -> None:
+    """End the log of a job that was killed or has crashed, which it could not do itself."""
+    if cause := _CAUSES.get(-status if status < 0 else status - 128):  # the latter from a shell
+        with suppress(OSError), Path(log).open("a", encoding="utf-8") as stream:
+            print(failure_message(rule, wildcards, log, cause), file=stream)
 
 
 def start_log(job: Any) -> None:
@@ -32,6 +48,7 @@ def start_log(job: Any) -> None:
     path = job.log[0]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     sys.stderr = log = Path(path).open("w", encoding="utf-8", buffering=1)  # noqa: SIM115 (open until the job ends)
+    faulthandler.enable(log)
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         atexit.unregister(receipts.fill)

@@ -8,12 +8,14 @@ each job, and cannot run in a conda environment.
 import os
 import sys
 from functools import cache
+from subprocess import CalledProcessError
 from threading import Lock
 from typing import Any
 
 from snakemake.script import PythonScript
 
 from threshline.plan.fork_server import ForkServer
+from threshline.plan.logs import explain_signal
 
 # As Snakemake sets them for a job.
 _THREADS = [f"{library}_NUM_THREADS" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")]
@@ -22,19 +24,29 @@ _choosing = Lock()
 
 
 def fork_scripts() -> None:
-    """On Linux alone: the system libraries of macOS are not safe in a fork."""
-    if sys.platform == "linux":
-        PythonScript.execute_script = _execute  # type: ignore[method-assign,assignment]
+    PythonScript.execute_script = _execute  # type: ignore[method-assign,assignment]
 
 
 def _execute(job: Any, fname: str, edit: bool = False) -> None:
-    needs_own_process = job.conda_env or job.container_img or job.env_modules or job.bench_record
-    if needs_own_process or "start_log(snakemake)" not in job.source:  # the latter, of a workflow that uses ours
+    if "start_log(snakemake)" not in job.source:  # of a workflow that uses ours
         _in_new_python(job, fname, edit)
         return
-    with _choosing:
-        server = _server(job.threads, job.resources.tmpdir)
-    server.run(fname)
+    try:
+        if _needs_own_python(job):
+            _in_new_python(job, fname, edit)
+        else:
+            with _choosing:
+                server = _server(job.threads, job.resources.tmpdir)
+            server.run(fname)
+    except CalledProcessError as error:
+        explain_signal(job.rulename, job.wildcards, job.log[0], error.returncode)
+        raise
+
+
+def _needs_own_python(job: Any) -> bool:
+    """The system libraries of macOS are not safe in a fork."""
+    own_surroundings = job.conda_env, job.container_img, job.env_modules, job.shadow_dir, job.bench_record
+    return sys.platform != "linux" or any(own_surroundings)
 
 
 @cache
