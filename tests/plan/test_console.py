@@ -36,3 +36,11 @@ def test_a_hundred_jobs_with_one_cause_give_it_once_after_the_findings(capsys, t
         f"fit_model failed (log: {logs[0]}), as did 99 more:",
         "The cause.",
     ]
+
+
+def test_a_step_that_ctrl_c_interrupts_is_no_failure(capsys, tmp_path):
+    (log := tmp_path / "fit.log").write_text(f"\nfit_model failed (log: {log}):\nKeyboardInterrupt:\n")
+    records = [{"msg": "Terminating processes on user request, this might take some time."}]
+    records += [{"event": LogEvent.JOB_ERROR, "levelno": logging.ERROR, "rule_name": "fit_model", "log": [str(log)]}]
+    records += [{"levelno": logging.ERROR, "msg": "WorkflowError"}]
+    assert shown(capsys, records) == ["Stopping, once the steps under way have ended.", "The run was stopped."]

@@ -28,6 +28,7 @@ _PREAMBLE = (
     "Building DAG",
     "Config file",
 )
+_STOPPING = ("Terminating processes on user request", "Will exit after finishing")  # on Ctrl-C, and on `kill`
 _OUR_MESSAGE = re.compile(r"\bInputError: (.*)")  # within Snakemake's account of an input function
 # Snakemake's own trouble in writing, or the status of a job that could not even write its log.
 _NO_ROOM = re.compile(rf"\[Errno ({errno.ENOSPC}|{errno.EDQUOT}|{errno.EFBIG})\]|exit status {errno.ENOSPC}\b")
@@ -47,7 +48,7 @@ class Console(LogHandlerBase):
         draws = stream.isatty() and os.getenv("TERM") != "dumb" and not self.shows_everything
         self.screen = (Bar if draws else Lines)(stream)
         self.running = False
-        self.lack_of_room = False
+        self.lack_of_room = self.stopped = False
         logging.raiseExceptions = False  # on a full disk, Snakemake's log file would print a traceback for each record
         self.warnings: set[str] = set()
         self.errors: list[logging.LogRecord] = []  # held back, since a job's log may explain them
@@ -63,6 +64,11 @@ class Console(LogHandlerBase):
         if "ending" in fields:
             self.ending, self.missing_files = fields["ending"], list(fields["causes"])
             self.running |= bool(self.missing_files)
+        elif record.getMessage().startswith(_STOPPING):
+            self._show("" if self.stopped else "Stopping, once the steps under way have ended.")
+            self.stopped = True
+        elif self.stopped and record.levelno >= logging.ERROR:  # of the steps that it interrupted
+            pass
         elif event == LogEvent.ERROR and not self.shows_everything and _NO_ROOM.search(record.getMessage()):
             self.lack_of_room = True
         elif event in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR):
@@ -85,10 +91,10 @@ class Console(LogHandlerBase):
 
     def close(self) -> None:
         self.screen.stop()
-        causes = [*self.missing_files, *self._causes()]
+        causes = [*self.missing_files, *self._causes(), *["The run was stopped."] * self.stopped]
         last = causes or [self.format(error) for error in self.errors]
         self._show("".join(f"\n{paragraph}\n" for paragraph in filter(None, [self.ending, *last])).rstrip("\n"))
-        self.ending, self.lack_of_room = "", False  # Python closes a handler again as it exits
+        self.ending, self.lack_of_room, self.stopped = "", False, False  # Python closes a handler again as it exits
         for said in (self.missing_files, self.errors, self.failed_logs, self.unexplained):
             said.clear()
         super().close()
@@ -146,7 +152,7 @@ class Console(LogHandlerBase):
 
 
 def _read_failure(log: Path) -> re.Match[str] | None:
-    """The job and the cause that end a failed job's log; None if the job succeeded, never started or was killed."""
+    """The job and the cause that end a failed job's log; None if it has no such end."""
     return _FAILURE.search(log.read_text(encoding="utf-8", errors="replace")) if log.is_file() else None
 
 
