@@ -271,7 +271,7 @@ $defs:
         - {type: 'null'}
         default: null
       replicate:
-        description: within the environment
+        description: within the trial
         anyOf:
         - {title: 'text; put quotes around a name that YAML reads as a number, a date or a boolean', type: string}
         - type: array
@@ -281,7 +281,7 @@ $defs:
         - {type: 'null'}
         default: null
       block:
-        description: within the environment
+        description: within the trial
         anyOf:
         - {title: 'text; put quotes around a name that YAML reads as a number, a date or a boolean', type: string}
         - type: array
@@ -621,7 +621,7 @@ $defs:
         default: {}
       column:
         description: its column among the plots, or its label in a long table; by default the trait's name. In a wide table,
-          a list with a column for each environment.
+          a list with a column for each trial.
         anyOf:
         - {title: 'text; put quotes around a name that YAML reads as a number, a date or a boolean', type: string}
         - type: array

@@ -99,7 +99,7 @@ def audit_names(
     findings += _one_sided(
         scored - with_markers,
         Finding("warning", "no-markers", "", f"a phenotype but no markers in {genotype_file}"),
-        "They train no marker model, and are judged on their field values alone.",
+        "They are judged on their own scores, and on their relatives' only where a family or pedigree is given.",
     )
     findings += _one_sided(
         with_markers - scored - set(derived.parents.ravel().tolist()),

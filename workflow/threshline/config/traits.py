@@ -58,7 +58,7 @@ class Trait(Section, frozen=True):
         Texts | None,
         doc(
             "its column among the plots, or its label in a long table; by default the trait's name. In a wide table, "
-            "a list with a column for each environment."
+            "a list with a column for each trial."
         ),
     ] = None
     check_column: Annotated[Texts | None, doc("its column in `check_plots`; by default the same")] = None

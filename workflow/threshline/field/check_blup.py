@@ -22,7 +22,7 @@ def estimate(design: TrialDesign, trait: Trait) -> FieldResult:
     found += findings.blocks_without_checks(design, "warning", "their effect is taken as 0")
     found += findings.not_converged(checks.converged)
     if not block_effects.any():
-        detail = "The checks show no difference between blocks, so no score is corrected for its block or environment."
+        detail = "The checks show no difference between blocks, so no score is corrected for its block or trial."
         found.append(Finding("warning", "no-block-effects", "", detail, "`adjust: mixed` uses the lines as well."))
 
     on_line, covariate = ~design.on_check, block_effects[design.block]

@@ -42,9 +42,9 @@ def _unconnected_environments(design: TrialDesign) -> list[Finding]:
             "warning",
             "unconnected-environment",
             environment_names(design, np.unique(design.trial[group == other])),
-            f"These {sizes[other]:,} plots share no line or check with the other environments, so the data cannot "
-            "tell better lines from a kinder environment.",
-            "Look for checks spelt in two ways, or make these environments a set of their own.",
+            f"These {sizes[other]:,} plots share no line or check with the other trials, so the data cannot "
+            "tell better lines from a kinder trial.",
+            "Look for checks spelt in two ways, or make these trials a set of their own.",
         )
         for other in np.flatnonzero(np.arange(len(sizes)) != sizes.argmax())
     ]
@@ -78,7 +78,7 @@ def not_separable() -> Finding:
 
 def missing_covariates(design: TrialDesign) -> list[Finding]:
     gaps = {name: np.isnan(values).sum() for name, values in design.observations.covariates.items()}
-    detail = "{:,} scored plots lack this covariate; they are kept, at their environment's mean."
+    detail = "{:,} scored plots lack this covariate; they are kept, at their trial's mean."
     return [Finding("note", "covariate-missing", name, detail.format(count)) for name, count in gaps.items() if count]
 
 
@@ -90,7 +90,7 @@ def no_line_variance() -> Finding:
 def tied_at_floor(tied: int, at_floor: int) -> list[Finding]:
     detail = (
         f"{at_floor:,} lines have the best score in every plot. The data cannot tell {tied:,} of them apart, so those "
-        "have one value and are kept or discarded together."
+        "have one field value for this trait."
     )
     return [Finding("note", "lines-at-floor", "", detail, "Only a more severe trial can rank them.")] * bool(tied > 1)
 

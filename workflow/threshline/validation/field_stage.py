@@ -107,6 +107,6 @@ def _with_threshold(dataset: Dataset, trait: Trait) -> Dataset:
         share = rule.top or min(count / len(candidates), 1.0)
         return replace(dataset, threshold=share_threshold(candidates, share, trait), share=share)
     if absent := [check for check in rule.checks if check not in dataset.names]:
-        raise InputError(f'The check "{absent[0]}" (keep.check) has no line value.\nChoose another check.')
+        raise InputError(f'The check "{absent[0]}" (keep.check) has no field value.\nChoose another check.')
     checks = dataset.values[np.isin(dataset.names, rule.checks)]
     return replace(dataset, threshold=float(checks.mean() + trait.sign * rule.margin))

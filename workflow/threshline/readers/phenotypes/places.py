@@ -39,7 +39,10 @@ def read_places(file: PlotFile, scored: Flags, without_grid: Flags) -> tuple[pd.
     crowded = sharing_a_place(file.labels.assign(**places)[halved].drop_duplicates(PLOT_KEY))
     places[trial.isin(crowded["environment"].unique())] = np.nan
     lacking = sorted(trial[scored & places.isna().all(axis=1)].unique())
-    detail = f"{len(lacking):,} trials have no grid, and get no spatial correction: {listing(lacking, 10)}."
+    detail = (
+        "No trend is taken off in the trials that give no rows and columns, or are listed under `without_grid`: "
+        f"{listing(lacking, 10)}."
+    )
     return places, [Finding("note", "no-grid", file.name, detail)] if lacking else []
 
 

@@ -112,7 +112,7 @@ def mixed_up_trials(rows: pd.DataFrame) -> list[Finding]:
     for key in ("year", "location"):
         pairs = rows.loc[rows[key] != "", ["environment", key]].drop_duplicates()
         for environment, labels in pairs[pairs.duplicated("environment", keep=False)].groupby("environment")[key]:
-            detail = f"The environment has plots of more than one {key}: {listing(sorted(labels))}."
+            detail = f"The trial has plots of more than one {key}: {listing(sorted(labels))}."
             findings.append(Finding("warning", f"environment-spans-{key}s", environment, detail, way_out))
     return findings
 

@@ -31,7 +31,7 @@ def stack_environments(
         key = f"traits.{name}.column"
         found = [find_column(cells.columns, column, file, key) for column in as_list(own_columns)]
         if len(set(found)) < len(found):
-            raise InputError(f"{file}: {key} names a column twice.\nList each environment's column once.")
+            raise InputError(f"{file}: {key} names a column twice.\nList each trial's column once.")
         headers[name] = dict(zip(environment_names(found), found, strict=True))
     environments = list(dict.fromkeys(environment for own in headers.values() for environment in own))
     scores = [header for own in headers.values() for header in own.values()]
