@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +34,7 @@ def test_a_cross_has_the_mean_of_its_imputed_parents_in_training_and_later(tmp_p
     phenotypes = read(tmp_path, TRIAL, line=None, parents=["F", "M"])
     prepared = prepare_phenotyped([phenotypes], [calls], MarkerFilters(impute=impute))
     reference = Reference.from_arrays(prepared.reference.to_arrays())
-    trained, later = codes_of([prepared.panel]), codes_of(reference.align(calls, prepared.panel))
+    trained, later = codes_of([prepared.panel]), codes_of(reference.align(calls, prepared.panel).map(copy))
     assert list(later) == reference.lines_in(calls).tolist()
     assert set(later) - set(trained) == {"F12", "F13", "F12/T1", "F13/F12"}
     assert all((trained[name] == later[name]).all() for name in trained)
@@ -49,7 +50,7 @@ def test_a_later_file_gives_the_crosses_whose_parents_it_has(tmp_path, calls):
     few = replace(calls, names=NAMES[11:15], codes=calls.codes[11:15].copy())
     few.codes[2] = MISSING
     alignment = prepared.reference.align(few, prepared.panel)
-    assert list(codes_of(alignment)) == ["F11", "F12", "T1", "F11/T1", "F12/T1"]
+    assert list(codes_of(alignment.map(copy))) == ["F11", "F12", "T1", "F11/T1", "F12/T1"]
     assert alignment.unscored == ["F13", "F13/F12"]
 
 

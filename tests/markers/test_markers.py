@@ -1,7 +1,9 @@
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from genotype_files import simulate_calls, write_hapmap, write_vcf
 from threshline.config.files import GenotypeFile
@@ -30,7 +32,7 @@ def subset(calls, rows=slice(None), columns=slice(None)):
 
 
 def aligned(prepared, calls, rows=None):
-    return np.vstack([chunk.codes for chunk in prepared.reference.align(calls, prepared.panel, rows)])
+    return np.vstack(prepared.reference.align(calls, prepared.panel, rows).map(lambda chunk: chunk.codes))
 
 
 def flipped(codes):
@@ -157,7 +159,7 @@ def test_two_files_join_on_their_common_markers_and_lines():
 def test_a_saved_reference_gives_a_panels_own_lines_their_codes(tmp_path, settings):
     prepared = prepare(CALLS, settings)
     prepared.save(tmp_path)
-    (chunk,) = Reference.load(tmp_path).align(CALLS, Panel.load(tmp_path))
+    (chunk,) = Reference.load(tmp_path).align(CALLS, Panel.load(tmp_path)).map(copy)
     assert (chunk.codes == prepared.panel.codes).all()
 
 
@@ -203,11 +205,22 @@ def test_a_numeric_table_that_counts_the_other_alleles_is_refused(trained):
         trained.reference.overlap(Calls(CALLS.names, Loci.build(CALLS.markers), flipped(CALLS.codes)), trained.panel)
 
 
+def test_chunks_come_out_the_same_and_in_order_on_several_threads(trained, monkeypatch):
+    calls = subset(CALLS)
+    calls.codes[[3, 77], 20:] = MISSING
+    whole = aligned(trained, calls)
+    monkeypatch.setattr("threshline.markers.reference.CHUNK_LINES", 7)
+    alignment = trained.reference.align(calls, trained.panel)
+    with threadpool_limits(3):
+        assert np.array_equal(np.vstack(alignment.map(lambda chunk: chunk.codes)), whole)
+    assert alignment.unscored == ["L0003", "L0077"]
+
+
 def test_a_nearly_empty_candidate_is_reported_and_not_scored(trained):
     calls = subset(CALLS, slice(3))
     calls.codes[1, 20:] = MISSING
     alignment = trained.reference.align(calls, trained.panel)
-    assert [chunk.names.tolist() for chunk in alignment] == [["L0000", "L0002"]] and alignment.unscored == ["L0001"]
+    assert alignment.map(lambda chunk: chunk.names.tolist()) == [["L0000", "L0002"]] and alignment.unscored == ["L0001"]
 
 
 @pytest.mark.parametrize("lines", [90, 510])

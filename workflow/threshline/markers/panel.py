@@ -115,6 +115,7 @@ class Lines:
     panel: Panel
     rows: Integers
     family: Names | None = None  # "" where a line's family is unknown
+    _norms: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
     _crossed: dict[Any, tuple["Lines", Floats]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -157,9 +158,11 @@ class Lines:
 
     def norms(self, kind: str) -> Floats:
         """The diagonal of `kernel(kind)`."""
-        if self.panel.is_dense(kind):
-            return self.panel.kernel(kind).diagonal()[self.rows]
-        return self.panel.from_markers(kind, self.codes).diagonal()
+        if kind in self.panel.kernels:
+            return self.panel.kernels[kind].diagonal()[self.rows]
+        if kind not in self._norms:
+            self._norms[kind] = self.panel.from_markers(kind, self.codes).diagonal()
+        return self._norms[kind].copy()
 
     def distances(self, kind: str, other: "Lines | None" = None) -> Floats:
         """Squared Euclidean distances, laid out as `kernel`."""

@@ -1,10 +1,13 @@
 """What it takes to bring other lines onto a prepared panel's markers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from threshline.arrays import Array, Floats, Integers, Names
 from threshline.data.calls import MISSING, Calls, Loci
@@ -17,8 +20,12 @@ from threshline.markers.matching import Overlap, check_overlap, match_markers
 from threshline.markers.panel import Panel
 from threshline.markers.samples import nearly_empty
 
-CHUNK_LINES = 2000
+CHUNK_LINES = 1000
 CHUNK_CALLS = 100_000_000
+MOST_THREADS = 4  # each holds a chunk
+
+T = TypeVar("T")
+_Chunk = tuple[Names, Names, Array]  # the lines that were wanted, those of them that have calls, and their codes
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class Reference:
         return check_direction(overlap, calls, panel.names, panel.codes, "the training lines' file")
 
     def align(self, calls: Calls, panel: Panel, rows: Integers | None = None) -> "Alignment":
-        """These of `lines_in(calls)` (by default all), imputed on the panel's markers: iterate for chunks of lines."""
+        """These of `lines_in(calls)` (by default all), to be imputed on the panel's markers."""
         donor_gaps, family_gaps = (
             np.unpackbits(gaps, axis=1, count=len(self.loci)).view(bool) for gaps in (self.donor_gaps, self.family_gaps)
         )
@@ -90,29 +97,38 @@ class Alignment:
     crosses: Crosses
     overlap: Overlap
     imputer: Imputer
-    unscored: list[str] = field(default_factory=list)  # lines with nearly no calls; complete after iterating
+    unscored: list[str] = field(default_factory=list)  # lines with nearly no calls; known after `map`
 
-    def __iter__(self) -> Iterator[Panel]:
-        self.unscored.clear()
-        for chunk in chunks(len(self.rows), len(self.overlap.columns)):
-            names, codes = self._imputed(self.rows[chunk])
-            yield from self._scored(self.calls.names[self.rows[chunk]], names, codes)
-        for chunk in chunks(len(self.crosses), len(self.overlap.columns)):
-            crosses = self.crosses.take(np.arange(len(self.crosses))[chunk])
-            parents = self._imputed(np.flatnonzero(np.isin(self.calls.names, crosses.parents)))
-            yield from self._scored(crosses.names, *midparent_codes(crosses, *parents, self.imputer.means))
+    def map(self, work: Callable[[Panel], T]) -> list[T]:
+        """What `work` makes of each chunk that has a line to score. Chunks share the threads that BLAS may use."""
+
+        def of_chunk(impute: Callable[[slice], _Chunk], chunk: slice) -> tuple[list[str], list[T]]:
+            wanted, names, codes = impute(chunk)
+            done = [work(self.panel.with_lines(names, codes))] if len(names) else []
+            return wanted[~np.isin(wanted, names)].tolist(), done
+
+        markers, blas = len(self.overlap.columns), ThreadpoolController().select(user_api="blas")
+        tasks = [(self._of_lines, chunk) for chunk in chunks(len(self.rows), markers)]
+        tasks += [(self._of_crosses, chunk) for chunk in chunks(len(self.crosses), markers)]
+        threads = min([MOST_THREADS, *(library["num_threads"] for library in blas.info())])
+        with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
+            found = list(pool.map(lambda task: of_chunk(*task), tasks))
+        self.unscored[:] = [name for unscored, _ in found for name in unscored]
+        return [own for _, done in found for own in done]
+
+    def _of_lines(self, chunk: slice) -> _Chunk:
+        return self.calls.names[self.rows[chunk]], *self._imputed(self.rows[chunk])
+
+    def _of_crosses(self, chunk: slice) -> _Chunk:
+        crosses = self.crosses.take(np.arange(len(self.crosses))[chunk])
+        parents = self._imputed(np.flatnonzero(np.isin(self.calls.names, crosses.parents)))
+        return crosses.names, *midparent_codes(crosses, *parents, self.imputer.means)
 
     def _imputed(self, rows: Integers) -> tuple[Names, Array]:
         """The names and codes of these rows of the file, without those that have nearly no calls."""
         codes = self.overlap.codes(self.calls, rows)
         called = ~nearly_empty(codes)
         return self.calls.names[rows[called]], self.imputer.fill(codes[called], self.overlap.present)
-
-    def _scored(self, wanted: Names, names: Names, codes: Array) -> Iterator[Panel]:
-        """The panel of those `wanted` lines that have codes, if any has. The others are noted."""
-        self.unscored.extend(wanted[~np.isin(wanted, names)].tolist())
-        if len(names):
-            yield self.panel.with_lines(names, codes)
 
 
 def chunks(lines: int, markers: int) -> list[slice]:

@@ -61,8 +61,7 @@ class MarkerRelationship(Relationship):
     def _features(self, codes: Array, double: bool = False) -> Iterator[Floats]:
         dtype = np.float64 if double or self.double else np.float32
         for block in marker_blocks(codes):
-            features: Floats = codes[:, block].astype(dtype)
-            features -= (UNIT * self.centre[block]).astype(dtype)
+            features: Floats = codes[:, block] - (UNIT * self.centre[block]).astype(dtype)
             features *= (self.scale[block] / UNIT).astype(dtype)
             yield features
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from threshline.arrays import Names
+from threshline.arrays import Flags, Names
 from threshline.config.study import Study
 from threshline.data.calls import Calls
 from threshline.data.files import PathLike
@@ -97,9 +97,13 @@ class JointSelector:
         far = [pd.Series(False, index=names[known])]
         alignment = reference.align(calls, panel, np.flatnonzero(~known))
         neighbourhood = Neighbourhood.of(panel.lines(trained))
-        for chunk in alignment:
-            parts.append(self.model.estimate(self.germplasm(chunk.names, chunk)))
-            far.append(pd.Series(neighbourhood.is_far(chunk.lines()), index=chunk.names))
+
+        def of_chunk(chunk: Panel) -> tuple[Estimates, Flags]:
+            return self.model.estimate(self.germplasm(chunk.names, chunk)), neighbourhood.is_far(chunk.lines())
+
+        for estimates, is_far in alignment.map(of_chunk):
+            parts.append(estimates)
+            far.append(pd.Series(is_far, index=estimates.names))
         return parts, pd.concat(far), alignment
 
 

@@ -62,18 +62,20 @@ class MarkerModel:
         names = self.reference.lines_in(calls)
         trained = np.isin(names, training.names)
         held_out = self.blending.held_out[np.searchsorted(self.dataset.names, names[trained])]
-        parts = [pd.DataFrame({"from_markers": held_out, "extra_variance": 0.0, "far": False}, names[trained])]
+        known = pd.DataFrame({"from_markers": held_out, "extra_variance": 0.0, "far": False}, names[trained])
         alignment = self.reference.align(calls, self.panel, np.flatnonzero(~trained))
         neighbourhood = Neighbourhood.of(training)
-        for chunk in alignment:
+
+        def of_chunk(chunk: Panel) -> pd.DataFrame:
             lines = chunk.lines(family=families.reindex(chunk.names, fill_value="").to_numpy(dtype=str))
             columns = {
                 "from_markers": self.blending.from_markers(self.fitted.predict(lines)),
                 "extra_variance": self.prediction_error.extra_variance(lines),
                 "far": neighbourhood.is_far(lines),
             }
-            parts.append(pd.DataFrame(columns, index=chunk.names))
-        return pd.concat(parts), alignment
+            return pd.DataFrame(columns, index=chunk.names)
+
+        return pd.concat([known, *alignment.map(of_chunk)]), alignment
 
     def estimate(self, names: Names, marked: pd.DataFrame) -> pd.DataFrame:
         """By line, from its record and its row of `predict_markers`, whichever it has."""

@@ -15,9 +15,7 @@ from threshline.models.kernel.multikernel import kernel_model
 from threshline.models.kernel.ridge import Ridge, fit_ridge
 from threshline.models.kernel.rrblup import response
 
-SAMPLE = (
-    1_500  # of very many training lines. It overstates all errors by much the same, which leaves their differences.
-)
+SAMPLE = 1_500  # of very many training lines; it overstates all errors alike, which leaves their differences
 
 
 def plain_ridge(training: Training) -> Ridge:
@@ -63,7 +61,7 @@ class PredictionErrors:
     def variance(self, lines: Lines) -> Floats:
         """Of lines that took no part in the training."""
         covariance = self.marker_variance * lines.kernel("additive", self._sample)
-        explained = np.einsum("ij,ij->i", covariance @ self.precision, covariance)
+        explained = np.einsum("ij,ij->i", covariance.astype(np.float32) @ self.precision, covariance)
         return self.marker_variance * lines.norms("additive") - explained
 
     def extra_variance(self, lines: Lines) -> Floats:

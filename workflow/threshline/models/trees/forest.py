@@ -259,7 +259,7 @@ def _score_run(sums: Array, drawn: np.float32, width: int, padded: int, gains: A
     return top
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _sum_leaves(codes: Array, nodes: Array, roots: Array, voting: Array) -> Array:
     """Lines descend a tree together, a level at a time, so that their reads from memory overlap."""
     lines = len(codes)
