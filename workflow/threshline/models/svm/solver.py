@@ -60,7 +60,9 @@ def held_out_decisions(kernel: Floats, problem: Problem, costs: Floats, subsets:
 
 def _solutions(kernel: Floats, problem: Problem, costs: Floats) -> tuple[Floats, Floats, Floats]:
     """The members' columns of the kernel, and the multipliers and intercepts for each subset and cost."""
-    columns = _padded(kernel.take(problem.members, axis=1), np.float32)
+    size = len(problem.members)
+    columns = np.zeros((len(kernel), size + -size % LANES), np.float32)
+    _gather(kernel, problem.members, columns)
     members, target = _padded(problem.members, np.intp), _padded(problem.target, np.float32)
     lower, upper = _padded(problem.lower, np.float64), _padded(problem.upper, np.float64)
     multipliers, intercepts = _paths(columns, members, target, lower, upper, problem.epsilon, costs, MAX_STEPS)
@@ -78,6 +80,14 @@ def _padded(array: Array, dtype: type) -> Array:
     wide: Array = np.zeros((*array.shape[:-1], size + -size % LANES), dtype)
     wide[..., :size] = array
     return wide
+
+
+@_compiled
+def _gather(kernel: Floats, members: Integers, columns: Floats) -> None:
+    """Copy the members' columns, in half the time that NumPy takes."""
+    for line in range(len(kernel)):
+        for member in range(len(members)):
+            columns[line, member] = kernel[line, np.uintp(members[member])]
 
 
 @_compiled

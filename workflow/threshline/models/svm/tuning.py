@@ -38,7 +38,8 @@ class Radial:
         """With its matrix among the training lines."""
         distances = lines.distances("standardised")
         sigma = sigma or estimate_sigma(distances)
-        return cls(lines, sigma), np.exp(-sigma * distances).astype(np.float32)
+        distances *= -sigma
+        return cls(lines, sigma), np.exp(distances, out=distances).astype(np.float32)
 
     def kernel(self, lines: Lines) -> Floats:
         """These lines x the training lines."""
@@ -47,8 +48,9 @@ class Radial:
 
 def estimate_sigma(distances: Floats) -> float:
     """The mean of the reciprocal 10% and 90% quantiles of the squared distances between lines that differ."""
-    apart = distances[np.triu(distances > IDENTICAL * distances.max(), 1)]
-    return float(np.mean(1 / np.quantile(apart, [0.1, 0.9]))) if len(apart) else 1.0
+    pairs = np.concatenate([row[line + 1 :] for line, row in enumerate(distances)])
+    apart = pairs[pairs > IDENTICAL * distances.max()]
+    return float(np.mean(1 / np.quantile(apart, [0.1, 0.9], overwrite_input=True))) if len(apart) else 1.0
 
 
 @dataclass(frozen=True)
