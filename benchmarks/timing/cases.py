@@ -22,7 +22,6 @@ from threshline.readers.phenotypes.read import PhenotypeSource, read_phenotypes
 from threshline.simulate.trials import simulate_augmented
 from threshline.validation.dataset import Dataset
 from timing import ROOT
-from timing.peers import timed
 
 SEED = 1
 SOYBEAN_LINES, SOYBEAN_MARKERS, ENVIRONMENTS = 1000, 1200, 4  # the size of Xu et al.'s data
@@ -90,7 +89,7 @@ def soybean(mirror: Path, lines: int = SOYBEAN_LINES, plots: bool = False) -> Ca
 
 def soynam_plots(mirror: Path) -> tuple[str, pd.DataFrame]:
     records = read_phenotypes(msgspec.convert(in_mirror(mirror, "soynam") | {"sets": {}}, PhenotypeSource)).records
-    return f"All {len(records):,} lodging plots of SoyNAM.", records
+    return f"All {len(records):,} lodging plots of SoyNAM", records
 
 
 def augmented_plots(folder: Path) -> tuple[str, pd.DataFrame]:
@@ -99,7 +98,7 @@ def augmented_plots(folder: Path) -> tuple[str, pd.DataFrame]:
     spec = design | {"file": str(folder / "trial.csv"), "checks": {"column": "entry", "value": "check"}}
     source = {"phenotypes": spec, "traits": {"IT": {"better": "low"}}, "adjust": "augmented"}
     records = read_phenotypes(msgspec.convert(source, PhenotypeSource)).records
-    return f"A simulated augmented trial of {len(records):,} plots.", records
+    return f"A simulated augmented trial of {len(records):,} plots", records
 
 
 def _trait(study: str, name: str) -> Trait:
@@ -120,11 +119,8 @@ def _whole(dataset: Dataset, panel: Panel, rows: Integers, trait: Trait, markers
 
 def _split(title: str, whole: Training, every: int) -> Case:
     panel, rows = whole.lines.panel, np.arange(len(whole.values))
-    seconds, kernels = timed(lambda: {kind: panel.from_markers(kind, panel.codes).dense() for kind in KERNELS}, 1e-9)
-    panel.kernels.update(kernels)
+    for kind in KERNELS:  # a study forms each once, for all its fits
+        panel.kernel(kind)
     training, test = whole.take(rows[rows % every > 0]), whole.take(rows[::every])
-    title += (
-        f": {len(training.values):,} lines × {len(panel.centre):,} markers predict {len(test.values)} lines. "
-        f"Our kernels take {seconds:.2g} s, once for a study."
-    )
+    title += f": {len(training.values):,} lines × {len(panel.centre):,} markers predict {len(test.values)} lines"
     return Case(title, training, test)

@@ -24,7 +24,6 @@ from threshline.models.registry import MODELS, fit
 from threshline.validation.metrics import auc, correlation
 from timing import WORK, cases, install
 from timing.comparisons import COMPARISONS, Comparison
-from timing.fits_page import publish_fits
 from timing.page import store
 from timing.peers import timed
 from timing.process import chosen
@@ -35,14 +34,10 @@ Result = dict[str, Any]  # seconds, accuracy, and where there are any, a note an
 EFFORT = {
     "seconds": (0.5, 5),  # for repeating a quick fit
     "inner_repeats": (1, 5),
-    "caret_tunes": (False, True),
     "chains": (3, 3),
     "ordinal": ([5_000, 1_000], [80_000, 10_000]),
     "plots": ([2_000, 500], [80_000, 10_000]),
     "plot_lines": (250, cases.SOYBEAN_LINES),
-    "lasso": (200, 80_000),
-    "trees": (100, 1_000),
-    "net_steps": (2_000, 1_000_000),
 }
 SEEDS = 4  # of ours, for a sampler's time and Monte Carlo error
 
@@ -75,21 +70,17 @@ class Bench:
             subprocess.run(list(map(str, [*command, self.folder, *words])), check=True)
             self.results[words] = read_json(self.folder / "peer.json")
         result = dict(self.results[words])
-        predicted = result.pop("predicted", None)
-        if predicted is None or (model and model.module == "kernel.rrblup" and model.variant):
-            return result  # the transformed models share the plain one's time
+        predicted = result.pop("predicted")
         if model is None:
             return result | {"accuracy": predicted}
         return result | {"accuracy": _accuracy(self.data, comparison.model, np.array(predicted))}
 
 
 def measure_all(options: Namespace) -> None:
-    if options.mirror is None:
-        sys.exit("Name the public data with --mirror.")
     names, failed = chosen([comparison.name for comparison in COMPARISONS], options.names), []
     effort = {key: values[options.full] for key, values in EFFORT.items()}
     wanted = [comparison for comparison in COMPARISONS if comparison.name in names]
-    for case, comparisons in groupby(wanted, lambda own: "wheat" if own.case == "paper" else own.case):
+    for case, comparisons in groupby(wanted, lambda own: own.case):
         with TemporaryDirectory(dir=WORK) as folder:
             bench = _prepare(case, options.mirror, Path(folder), effort)
             for comparison in comparisons:
@@ -101,7 +92,7 @@ def measure_all(options: Namespace) -> None:
                 row = {f"{side}_{key}": value for side, result in sides.items() for key, value in result.items()}
                 print(comparison.name, row, flush=True)
                 row = {"name": comparison.name, **row, "data": bench.title}
-                publish_fits(options.into, store(options.into, "fits", row))
+                store(options.into, "fits", row)
     if failed:
         sys.exit(f"The peer failed in {', '.join(failed)}.")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timing import WORK
 
-R_PACKAGES = ["BGLR", "rrBLUP", "lme4", "glmnet", "caret", "kernlab", "randomForest", "e1071", "class", "neuralnet"]
+R_PACKAGES = ["BGLR", "lme4", "glmnet", "kernlab"]
 JANUSX = "janusx==1.0.27"
 
 

@@ -1,4 +1,4 @@
-"""The stored figures in benchmarks/results/, and their tables in docs/evidence/speed.md."""
+"""The stored figures in benchmarks/results/, and how they are printed."""
 
 import csv
 import os
@@ -8,8 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import psutil
-
-from timing import ROOT
 
 Row = dict[str, str]
 
@@ -33,18 +31,6 @@ def store(into: Path, part: str, measured: Mapping[str, object]) -> list[Row]:
     return rows
 
 
-def publish(into: Path, part: str, rows: Sequence[Row], *paragraphs: str) -> None:
-    """Replace what stands between the part's two comments."""
-    path = into / "docs" / "evidence" / "speed.md"
-    page = (path if path.exists() else ROOT / "docs" / "evidence" / "speed.md").read_text(encoding="utf-8")
-    machines = "; ".join(dict.fromkeys(row["machine"] for row in rows))
-    text = "\n\n".join([*filter(None, paragraphs), f"Measured on: {machines}."])
-    opening, closing = f"<!-- {part} -->", f"<!-- end of {part} -->"
-    page = f"{page[: page.index(opening)]}{opening}\n\n{text}\n\n{page[page.index(closing) :]}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8")
-
-
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
 
@@ -62,10 +48,6 @@ def duration(seconds: float) -> str:
 
 def gigabytes(size: float) -> str:
     return f"{size / 1e9:.2f} GB"
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
 
 
 def machine() -> str:

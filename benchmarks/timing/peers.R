@@ -35,19 +35,6 @@ count <- function(number) format(number, big.mark = ",", scientific = FALSE)
 part <- function(done, all, what) sprintf("scaled from %s of %s %s", count(done), count(all), what)
 labels_of <- function(classes) as.integer(as.character(classes))
 
-mixed_solve_kernel <- function() {
-  K <- stored("additive")
-  timed(function() {
-    fit <- rrBLUP::mixed.solve(y, K = K[train, train], return.Hinv = TRUE)
-    K[test, train] %*% (fit$Hinv %*% (y - c(fit$beta))) + c(fit$beta)
-  }, loadNamespace("rrBLUP"))
-}
-
-mixed_solve_markers <- function() timed(function() {
-  fit <- rrBLUP::mixed.solve(y, Z = x)
-  new %*% fit$u + c(fit$beta)
-}, x, new, loadNamespace("rrBLUP"))
-
 glmnet_poisson <- function() timed(function() {
   fit <- glmnet::cv.glmnet(x, pmax(y, 0), family = "poisson", type.measure = "mse", foldid = case$poisson_folds + 1)
   predict(fit, new, s = "lambda.min", type = "response")
@@ -84,24 +71,6 @@ kernlab_kernel <- function() {
     }), na.rm = TRUE))
     machine(seq_along(y), COSTS[which.max(merits)], test)
   }, times = 501 / (10 * length(held_out) + 1), note = part(10 * length(held_out) + 1, 501, "fits"))
-}
-
-caret_markers <- function() {
-  suppressMessages({library(caret); library(kernlab)})
-  tuned <- function(rows, method, ...) train(
-    x[rows, ], y[rows, drop = TRUE], method = "svmRadial", preProcess = c("center", "scale", "nzv"),
-    metric = if (is.factor(y)) "Kappa" else "RMSE",
-    trControl = trainControl(method, repeats = if (method == "none") NA else 5, sampling = if (is.factor(y)) "up"), ...
-  )
-  if (effort$caret_tunes) return(timed(function() {
-    predicted <- predict(tuned(seq_along(y), "repeatedcv", tuneLength = 10), new)
-    if (is.factor(y)) labels_of(predicted) else predicted
-  }, x, new))
-  out <- seq(1, length(y), 10)
-  timed(function() {
-    predict(tuned(-out, "none", tuneGrid = data.frame(sigma = case$sigma, C = 4)), x[out, ])
-    NULL
-  }, x, times = 501, note = part(1, 501, "fits"))
 }
 
 # Threshold models: the papers' 80,000 iterations, of which 10,000 are burn-in.
@@ -175,17 +144,6 @@ bglr_plots <- function() {
   result
 }
 
-# The difference between two lengths leaves the set-up unscaled.
-bglr_markers <- function() {
-  run <- function(iterations) timed(function() {
-    bglr(as.integer(y), list(list(X = x, model = "BL")), iterations, iterations %/% 8)
-    NULL
-  }, x, loadNamespace("BGLR"))$seconds
-  brief <- run(16)
-  seconds <- brief + (run(effort$lasso) - brief) * (ITERATIONS - 16) / (effort$lasso - 16)
-  list(seconds = seconds, note = if (effort$lasso < ITERATIONS) part(effort$lasso, ITERATIONS, "iterations") else "")
-}
-
 # Classifiers return a score that rises with keep.
 delayedAssign("frame", data.frame(keep, x))
 
@@ -197,44 +155,6 @@ glm_stepwise <- function() timed(function() {
   start <- glm(keep ~ 1, binomial, frame, control = list(maxit = 50))
   predict(step(start, reformulate(colnames(x)), k = qchisq(1 - case$entry_level, 1), trace = 0), data.frame(new))
 }, frame, new)
-
-glmnet_ridge <- function() timed(function() {
-  predict(glmnet::cv.glmnet(x, keep, family = "binomial", alpha = 0), new, s = "lambda.min")
-}, x, new, loadNamespace("glmnet"))
-
-random_forest <- function() timed(function() {
-  predict(randomForest::randomForest(x, keep, ntree = effort$trees), new, type = "prob")[, "TRUE"]
-}, x, new, loadNamespace("randomForest"), times = 1000 / effort$trees, note = part(effort$trees, 1000, "trees"))
-
-neural_net <- function() {
-  centred <- function(rows) sweep(rows, 2, colMeans(x))
-  data <- data.frame(keep = as.numeric(case$keep), centred(x))
-  result <- timed(function() {
-    fit <- neuralnet::neuralnet(keep ~ ., data, hidden = c(16, 8), algorithm = "backprop", learningrate = 0.01,
-                                err.fct = "ce", linear.output = FALSE, stepmax = effort$net_steps)
-    if (!is.null(fit$weights)) predict(fit, centred(new))
-  }, new, loadNamespace("neuralnet"))
-  if (is.null(result$predicted)) result$note <- sprintf("at least: unfinished after %s steps", count(effort$net_steps))
-  result
-}
-
-e1071_svm <- function() timed(function() {
-  decision <- attr(predict(e1071::svm(x, keep, kernel = "linear"), new, decision.values = TRUE), "decision.values")
-  decision * if (colnames(decision) == "TRUE/FALSE") 1 else -1
-}, x, new, loadNamespace("e1071"))
-
-e1071_bayes <- function() {
-  calls <- data.frame(lapply(data.frame(round(dosages)), factor, levels = 0:2))
-  timed(function() {
-    chances <- predict(e1071::naiveBayes(calls[train, ], keep, laplace = 1), calls[test, ], type = "raw")
-    log(pmax(chances, 1e-300)) %*% c(-1, 1)
-  }, loadNamespace("e1071"))
-}
-
-class_knn <- function() timed(function() {
-  vote <- class::knn(x, new, keep, k = 20, prob = TRUE)
-  ifelse(vote == "TRUE", attr(vote, "prob"), 1 - attr(vote, "prob"))
-}, x, new, loadNamespace("class"))
 
 # Field models return the line variance.
 field <- function(fit) {

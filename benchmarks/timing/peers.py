@@ -1,4 +1,4 @@
-"""JanusX, scikit-learn and XGBoost on one case, called as peers.R is. JanusX runs in its own environment."""
+"""JanusX and scikit-learn on one case, called as peers.R is. JanusX runs in its own environment."""
 
 import json
 import sys
@@ -38,7 +38,6 @@ def janusx(case: dict[str, Any], folder: Path) -> Callable[[], Any]:
 
 def classifier(name: str, case: dict[str, Any], folder: Path) -> Callable[[], Any]:
     from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm
-    from xgboost import XGBClassifier
 
     markers = _stored(case, folder, "dosages")
     if name in ("ridge", "net", "svm"):
@@ -51,7 +50,6 @@ def classifier(name: str, case: dict[str, Any], folder: Path) -> Callable[[], An
         "svm": svm.SVC(kernel="linear"),
         "bayes": naive_bayes.CategoricalNB(min_categories=3),
         "knn": neighbors.KNeighborsClassifier(20),
-        "xgboost": XGBClassifier(n_estimators=10, n_jobs=1),
     }[name]
     known, new = markers[case["train"]], markers[case["test"]]
 
