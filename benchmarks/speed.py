@@ -20,6 +20,7 @@ def main() -> None:
 
     runs = parts.add_parser("runs", parents=[public], help="whole runs, whose results stay in benchmarks/work/runs/")
     runs.add_argument("--cores", type=int, default=2)
+    runs.add_argument("--beside", type=absolute, help="repeat each run with this checkout and its .venv, and compare")
     runs.add_argument("--config", nargs="*", default=[], help="choices that narrow a trial run; needs --into")
 
     fits = parts.add_parser("fits", parents=[public], help="single fits beside the peers")

@@ -1,12 +1,13 @@
 """Whole runs through Snakemake, each from an empty folder and an empty cache of compiled code."""
 
 import shutil
+import subprocess
 import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import NamedTuple
 
-from timing import WORK, page, repeats
+from timing import ROOT, WORK, page, repeats
 from timing.process import THRESHLINE, Usage, call, chosen, measure
 
 
@@ -45,14 +46,16 @@ def measure_all(options: Namespace) -> None:
         if name == "wheat":
             row |= _ten_repeats(folder, usage, options)
         page.store(options.into, "runs", row)
+        if options.beside:
+            _beside(run, folder, usage, options)
 
 
 def _ten_repeats(folder: Path, once: Usage, options: Namespace) -> dict[str, float]:
     """Run the smallest set with ten repeats, which tells a job's start from its fits, and extrapolate."""
     again = folder / "ten-repeats"
-    again.mkdir()
+    shutil.copytree(folder / ".numba", again / ".numba")
     words = [str(folder / "config.yaml"), "results/wheat/summary.tsv"]
-    _run(again, options, words, [*options.config, f"sets={repeats.SMALLEST}", f"repeats={repeats.ALL}"], folder)
+    _run(again, options, words, [*options.config, f"sets={repeats.SMALLEST}", f"repeats={repeats.ALL}"])
     rows = repeats.extrapolate(repeats.jobs(folder), repeats.jobs(again), once.cpu)
     for row in rows:
         page.store(options.into, "wheat", row)
@@ -60,9 +63,20 @@ def _ten_repeats(folder: Path, once: Usage, options: Namespace) -> dict[str, flo
     return {"cpu_of_ten": cpu, "wall_of_ten": once.wall * cpu / once.cpu}
 
 
-def _run(folder: Path, options: Namespace, words: list[str], choices: list[str], cache: Path | None = None) -> Usage:
-    command = [*THRESHLINE, "run", *words, "--cores", options.cores, "--config", f"mirror={options.mirror}", *choices]
-    usage = measure(command, folder, NUMBA_CACHE_DIR=str((cache or folder) / ".numba"))
+def _beside(run: Run, folder: Path, ours: Usage, options: Namespace) -> None:
+    """Repeat a run with another checkout, and print how the two compare."""
+    other = folder / "beside"
+    shutil.copytree(folder, other, ignore=shutil.ignore_patterns("results", "resources", ".*"))
+    theirs = _run(other, options, [run.config], [*run.choices, *options.config], checkout=options.beside)
+    print(f"CPU seconds: {ours.cpu:.1f} here, {theirs.cpu:.1f} in {options.beside}; ratio {ours.cpu / theirs.cpu:.2f}")
+
+
+def _run(folder: Path, options: Namespace, words: list[str], choices: list[str], checkout: Path = ROOT) -> Usage:
+    python, library = sys.executable if checkout == ROOT else checkout / ".venv/bin/python", checkout / "workflow"
+    subprocess.run([python, "-m", "compileall", "-q", library], check=True)  # as installing does
+    command = [python, *THRESHLINE[1:], "run", *words, "--cores", options.cores]
+    command += ["--config", f"mirror={options.mirror}", *choices]
+    usage = measure(command, folder, PYTHONPATH=str(library), NUMBA_CACHE_DIR=str(folder / ".numba"))
     if usage.failed:
         sys.exit(f"The run in {folder} failed after {page.duration(usage.wall)}.")
     return usage
