@@ -25,8 +25,8 @@ def main() -> None:
 
     fits = parts.add_parser("fits", parents=[public], help="single fits beside the peers")
     fits.add_argument("--full", action="store_true", help="shorten no peer; this takes a day")
-    fits.add_argument("--r", type=absolute, help="an environment with R and its packages (default: install one)")
-    fits.add_argument("--janusx", type=absolute, help="a virtual environment with JanusX (default: install one)")
+    fits.add_argument("--rscript", type=absolute, help="of an R with the peers' packages (default: that on the PATH)")
+    fits.add_argument("--janusx", type=absolute, help="a Python that has JanusX (default: this one, if it has)")
 
     parts.add_parser("models", parents=[common], help="one fit of each model at two sizes")
     parts.add_parser("page", parents=[common], help="measure nothing")

@@ -1,10 +1,12 @@
 """Single fits beside the peers: the same split, one core, CPU time."""
 
+import shutil
 import subprocess
 import sys
 from argparse import Namespace
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +24,7 @@ from threshline.data.observations import Observations
 from threshline.field.line_values import estimate_line_values
 from threshline.models.registry import MODELS, fit
 from threshline.validation.metrics import auc, correlation
-from timing import WORK, cases, install
+from timing import WORK, cases
 from timing.comparisons import COMPARISONS, Comparison
 from timing.page import store
 from timing.peers import timed
@@ -34,10 +36,12 @@ Result = dict[str, Any]  # seconds, accuracy, and where there are any, a note an
 EFFORT = {
     "seconds": (0.5, 5),  # for repeating a quick fit
     "inner_repeats": (1, 5),
+    "caret_tunes": (False, True),
     "chains": (3, 3),
     "ordinal": ([5_000, 1_000], [80_000, 10_000]),
     "plots": ([2_000, 500], [80_000, 10_000]),
     "plot_lines": (250, cases.SOYBEAN_LINES),
+    "lasso": (200, 80_000),
 }
 SEEDS = 4  # of ours, for a sampler's time and Monte Carlo error
 
@@ -58,19 +62,16 @@ class Bench:
             self.results[model] = measure(self.data, model, self.effort["seconds"])
         return self.results[model]
 
-    def theirs(self, comparison: Comparison, options: Namespace) -> Result:
-        model, here = MODELS.get(comparison.model), Path(__file__).parent
+    def theirs(self, comparison: Comparison, command: list[object]) -> Result:
+        model = MODELS.get(comparison.model)
         words = (comparison.peer, model.classes) if model and model.kind == "classes" else (comparison.peer,)
         if words not in self.results:
-            if comparison.program == "R":
-                command = [install.rscript(options.r), "--vanilla", here / "peers.R"]
-            else:
-                python = install.janusx_python(options.janusx) if comparison.program == "janusx" else sys.executable
-                command = [python, "-I", here / "peers.py"]
             subprocess.run(list(map(str, [*command, self.folder, *words])), check=True)
             self.results[words] = read_json(self.folder / "peer.json")
         result = dict(self.results[words])
         predicted = result.pop("predicted")
+        if predicted is None:  # too little was run to predict from
+            return result
         if model is None:
             return result | {"accuracy": predicted}
         return result | {"accuracy": _accuracy(self.data, comparison.model, np.array(predicted))}
@@ -79,22 +80,37 @@ class Bench:
 def measure_all(options: Namespace) -> None:
     names, failed = chosen([comparison.name for comparison in COMPARISONS], options.names), []
     effort = {key: values[options.full] for key, values in EFFORT.items()}
-    wanted = [comparison for comparison in COMPARISONS if comparison.name in names]
+    wanted, commands = [own for own in COMPARISONS if own.name in names], _installed(options)
+    if absent := [own.name for own in wanted if own.program not in commands]:
+        print(f"Not measured again, for want of --rscript or --janusx: {', '.join(absent)}.")
+    wanted = [own for own in wanted if own.program in commands]
     for case, comparisons in groupby(wanted, lambda own: own.case):
         with TemporaryDirectory(dir=WORK) as folder:
             bench = _prepare(case, options.mirror, Path(folder), effort)
             for comparison in comparisons:
                 try:
-                    sides = {"our": bench.ours(comparison.model), "their": bench.theirs(comparison, options)}
+                    theirs = bench.theirs(comparison, commands[comparison.program])
                 except subprocess.CalledProcessError:
                     failed.append(comparison.name)
                     continue
+                sides = {"our": bench.ours(comparison.model), "their": theirs}
                 row = {f"{side}_{key}": value for side, result in sides.items() for key, value in result.items()}
                 print(comparison.name, row, flush=True)
                 row = {"name": comparison.name, **row, "data": bench.title}
                 store(options.into, "fits", row)
     if failed:
-        sys.exit(f"The peer failed in {', '.join(failed)}.")
+        sys.exit(f"The peer failed, or its R package is not installed, in {', '.join(failed)}.")
+
+
+def _installed(options: Namespace) -> dict[str, list[object]]:
+    """The command of each peer's program that was named or can be found."""
+    in_r, in_python = (Path(__file__).with_name(name) for name in ("peers.R", "peers.py"))
+    commands = {
+        "R": [options.rscript or shutil.which("Rscript"), "--vanilla", in_r],
+        "python": [sys.executable, "-I", in_python],
+        "janusx": [options.janusx or (find_spec("janusx") and sys.executable), "-I", in_python],
+    }
+    return {program: command for program, command in commands.items() if command[0]}
 
 
 def _prepare(name: str, mirror: Path, folder: Path, effort: dict[str, Any]) -> Bench:
@@ -107,7 +123,7 @@ def _prepare(name: str, mirror: Path, folder: Path, effort: dict[str, Any]) -> B
     if name == "plots":
         case = cases.soybean(mirror, effort["plot_lines"], plots=True)
     else:
-        case = cases.wheat(mirror) if name == "wheat" else cases.soybean(mirror)
+        case = cases.wheat(mirror) if name in ("wheat", "paper") else cases.soybean(mirror)
     if name == "soybean":  # R's stepwise search gets our level
         more["entry_level"] = (
             fit("logistic-stepwise", case.training).predict(case.test.lines).diagnostics["entry_level"]

@@ -35,6 +35,11 @@ count <- function(number) format(number, big.mark = ",", scientific = FALSE)
 part <- function(done, all, what) sprintf("scaled from %s of %s %s", count(done), count(all), what)
 labels_of <- function(classes) as.integer(as.character(classes))
 
+mixed_solve_markers <- function() timed(function() {
+  fit <- rrBLUP::mixed.solve(y, Z = x)
+  new %*% fit$u + c(fit$beta)
+}, x, new, loadNamespace("rrBLUP"))
+
 glmnet_poisson <- function() timed(function() {
   fit <- glmnet::cv.glmnet(x, pmax(y, 0), family = "poisson", type.measure = "mse", foldid = case$poisson_folds + 1)
   predict(fit, new, s = "lambda.min", type = "response")
@@ -71,6 +76,24 @@ kernlab_kernel <- function() {
     }), na.rm = TRUE))
     machine(seq_along(y), COSTS[which.max(merits)], test)
   }, times = 501 / (10 * length(held_out) + 1), note = part(10 * length(held_out) + 1, 501, "fits"))
+}
+
+caret_markers <- function() {
+  suppressMessages({library(caret); library(kernlab)})
+  tuned <- function(rows, method, ...) train(
+    x[rows, ], y[rows, drop = TRUE], method = "svmRadial", preProcess = c("center", "scale", "nzv"),
+    metric = if (is.factor(y)) "Kappa" else "RMSE",
+    trControl = trainControl(method, repeats = if (method == "none") NA else 5, sampling = if (is.factor(y)) "up"), ...
+  )
+  if (effort$caret_tunes) return(timed(function() {
+    predicted <- predict(tuned(seq_along(y), "repeatedcv", tuneLength = 10), new)
+    if (is.factor(y)) labels_of(predicted) else predicted
+  }, x, new))
+  out <- seq(1, length(y), 10)
+  timed(function() {
+    predict(tuned(-out, "none", tuneGrid = data.frame(sigma = case$sigma, C = 4)), x[out, ])
+    NULL
+  }, x, times = 501, note = part(1, 501, "fits"))
 }
 
 # Threshold models: the papers' 80,000 iterations, of which 10,000 are burn-in.
@@ -142,6 +165,17 @@ bglr_plots <- function() {
   )
   result$predicted <- drop(result$predicted %*% tapply(plots$score, plots$class, mean))
   result
+}
+
+# The difference between two lengths leaves the set-up unscaled.
+bglr_markers <- function() {
+  run <- function(iterations) timed(function() {
+    bglr(as.integer(y), list(list(X = x, model = "BL")), iterations, iterations %/% 8)
+    NULL
+  }, x, loadNamespace("BGLR"))$seconds
+  brief <- run(16)
+  seconds <- brief + (run(effort$lasso) - brief) * (ITERATIONS - 16) / (effort$lasso - 16)
+  list(seconds = seconds, note = if (effort$lasso < ITERATIONS) part(effort$lasso, ITERATIONS, "iterations") else "")
 }
 
 # Classifiers return a score that rises with keep.
