@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.linalg import block_diag
+from scipy.special import ndtr, ndtri, stdtrit
 
 from every_model import with_codes
 from threshline.config.traits import Trait
@@ -18,8 +19,9 @@ from threshline.models.interface import Training
 from threshline.models.threshold import chains
 from threshline.models.threshold.density import Density
 from threshline.models.threshold.probit import likelihood
-from threshline.models.threshold.terms import LiabilityDesign, Records
-from threshline.simulate.population import simulate_training
+from threshline.models.threshold.products import BlockDiagonal
+from threshline.models.threshold.terms import Eigenbasis, LiabilityDesign, Records
+from threshline.simulate.population import simulate_dosages, simulate_training
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "threshold"
 MODELS = ["ordinal-full", "ordinal-2", "threshold-gxe"]
@@ -73,7 +75,9 @@ def test_posterior_matches_bglr_within_monte_carlo_error(name, case):
     allowed = np.sqrt(squared_error[terms:].mean() + posterior.diagnostics["mc_error"] ** 2)
     assert np.sqrt(np.mean(difference**2)) < 2 * allowed < 0.01
     our_squared_error = logs.var(axis=0) / posterior.diagnostics["ess"]
-    assert (np.abs(logs.mean(axis=0) - theirs[:terms]) < 4 * np.sqrt(squared_error[:terms] + our_squared_error)).all()
+    student, normal = stdtrit(len(runs) - 1, 0.999), ndtri(0.999)  # BGLR's error is estimated from a few runs
+    margin = np.sqrt(student**2 * squared_error[:terms] + normal**2 * our_squared_error)
+    assert (np.abs(logs.mean(axis=0) - theirs[:terms]) < margin).all()
 
 
 def test_class_probabilities_and_slopes_match_scipy_far_into_the_tails():
@@ -115,6 +119,27 @@ def test_any_number_of_terms_gives_the_dense_covariance_of_the_plots(many_terms)
     for spectrum, expected in zip(design.spectra, dense + [part * same for part in dense[:3]], strict=True):
         difference = (loadings.T * spectrum) @ loadings - expected
         assert np.abs(contrasts @ difference @ contrasts).max() < 1e-3
+
+
+@pytest.mark.parametrize("vectors", [1, 4, 7])
+def test_packed_blocks_multiply_as_the_dense_matrix_whatever_their_shapes(vectors):
+    rng = np.random.default_rng(vectors)
+    shapes, copies = [(1, 1), (5, 17), (0, 3), (3, 0), (32, 16), (41, 70)], [1, 3, 1, 2, 1, 2]
+    blocks = [rng.standard_normal(shape, np.float32) * 10 ** rng.uniform(-3, 1) for shape in shapes]
+    dense = block_diag(*(block for block, count in zip(blocks, copies, strict=True) for _ in range(count)))
+    packed, rows = BlockDiagonal.of(blocks, copies), rng.standard_normal((vectors, dense.shape[1]), np.float32)
+    for squared, matrix in ((False, dense), (True, dense**2)):
+        error = np.abs(packed.multiply(rows, squared) - rows @ matrix.T)
+        assert (error <= 2e-4 * np.linalg.norm(matrix, axis=1) + 1e-15).all()
+
+
+@pytest.mark.parametrize("families", [1, 2, 20])
+def test_a_basis_has_the_rank_of_the_markers_despite_single_precision(families):
+    dosages = simulate_dosages(600, 150, families, np.random.default_rng(0))[0].astype(float)
+    dosages[:300, :100] = dosages[0, :100]  # a tight cluster makes the first eigenvalue large
+    dosages -= dosages.mean(axis=0)
+    basis, _ = Eigenbasis.of([dosages @ dosages.T], [0], np.arange(600))
+    assert len(basis.dual) == np.linalg.matrix_rank(dosages)
 
 
 def test_gradient_is_that_of_the_log_density(many_terms):

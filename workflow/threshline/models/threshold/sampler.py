@@ -51,7 +51,7 @@ class Terms:
 
     def training_kernels(self, additive: Floats) -> list[Floats]:
         """Each term's kernel among the training lines."""
-        return [additive**power for power in self.powers] + ([np.eye(len(additive))] if self.plots else [])
+        return [additive**power for power in self.powers] + ([np.eye(len(additive), dtype=F)] if self.plots else [])
 
     def new_kernels(self, cross: Floats, norms: Floats) -> tuple[list[Floats], list[Floats]]:
         """New lines' kernels with the training lines, and with themselves."""
@@ -161,13 +161,13 @@ def sample(lines: Lines, records: Records, terms: Terms, parameters: SamplerPara
     used = certain[environment] < 0
     grown, line = np.unique(records.line[order][used], return_inverse=True)
     sampled, label = np.unique(label[used], return_inverse=True)
-    scale = float(lines.panel.kernel("additive").diagonal().mean()) or 1.0
+    scale = float(lines.panel.lines().norms("additive").mean()) or 1.0
     known = lines, grown, terms, scale, classes, sampled, settled
     if not used.any():
         return Posterior(
             *known, None, {"rhat": np.nan, "ess": np.nan, "mc_error": 0.0, "iterations": 0, "on_target": 1.0}
         )
-    additive = lines.take(grown).kernel("additive") / scale
+    additive = np.divide(lines.take(grown).kernel("additive"), scale, dtype=F)
     records = Records(line, np.unique(environment[used], return_inverse=True)[1], label)
     design = LiabilityDesign.of(terms.training_kernels(additive), records, len(terms.powers) * terms.plots)
     rows = np.unique(np.linspace(0, len(grown) - 1, PROBES).astype(int))

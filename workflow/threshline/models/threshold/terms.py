@@ -11,11 +11,14 @@ import numpy as np
 from scipy.linalg import eigh
 
 from threshline.arrays import Floats, Integers
+from threshline.models.threshold.probit import F
+from threshline.models.threshold.products import BlockDiagonal
 
 DEGREES_OF_FREEDOM = 5.0  # of each variance's scaled inverse chi-squared prior
 EXPLAINED = 0.5  # the prior's share of variance for all terms together
 ENVIRONMENT_VARIANCE = 100.0  # flat in effect, yet proper when environments share no class
 NEGLIGIBLE = 1e-5  # an eigenvalue, over the mean diagonal, that may be rounding in a single-precision kernel
+ROUNDING = 2e-7  # and so may one of this share of the largest eigenvalue
 OWN_BASIS = 0.4  # an environment with a smaller share of the lines is cheaper on a basis of its own
 
 
@@ -44,17 +47,21 @@ class Eigenbasis:
     @classmethod
     def of(cls, kernels: Sequence[Floats], chosen: list[int], lines: Integers) -> tuple["Eigenbasis", Floats]:
         """With its vectors: kernel k is `vectors.T @ diag(spectra[k]) @ vectors`, and `dual @ vectors.T` is I."""
-        parts = np.array([kernels[k][lines].take(lines, axis=1) for k in chosen], dtype=float)
+        every = len(lines) == len(kernels[0])
+        parts = np.array([kernels[k] if every else kernels[k][np.ix_(lines, lines)] for k in chosen], dtype=F)
         floor = NEGLIGIBLE * np.einsum("kii", parts).sum() / len(lines)
-        means = parts.mean(axis=2)
-        parts -= means[:, :, None]
-        parts -= (means - means.mean(axis=1, keepdims=True))[:, None, :]
-        values, directions = eigh(parts.sum(axis=0), driver="evd", overwrite_a=True)
-        root, directions = np.sqrt(values[values > floor])[:, None], directions.T[values > floor]
-        vectors, dual = (directions * root).astype(np.float32), (directions / root).astype(np.float32)
+        means = parts.mean(axis=2, dtype=float)
+        parts -= means[:, :, None].astype(F)
+        parts -= (means - means.mean(axis=1, keepdims=True))[:, None, :].astype(F)
+        for part in parts[1:]:
+            parts[0] += part
+        values, directions = eigh(parts[0].T, driver="evd", overwrite_a=True, check_finite=False)
+        dropped = np.count_nonzero(values <= max(floor, ROUNDING * values[-1]))
+        root, directions = np.sqrt(values[dropped:, None]), directions.T[dropped:]
+        vectors, dual = directions * root, directions / root
         spectra = np.ones((len(chosen), len(root)))
         if len(chosen) == 2 and len(root):
-            whitened = dual @ parts[1].astype(np.float32) @ dual.T
+            whitened = dual @ parts[1] @ dual.T
             share = whitened.diagonal()
             if np.abs(whitened - np.diag(share)).max() > NEGLIGIBLE:  # beside an identity, it is diagonal already
                 share, rotation = eigh(whitened, driver="evd")
@@ -67,9 +74,10 @@ class Eigenbasis:
         covariances, variances = [], []
         for k, means in zip(self.kernels, self.means, strict=True):
             part = cross[k][:, self.lines]
-            covariances.append((part - part.mean(axis=1, keepdims=True) - means + means.mean()) @ self.dual.T)
+            centred = part - part.mean(axis=1, keepdims=True) - means + means.mean()
+            covariances.append(centred.astype(F) @ self.dual.T)
             variances.append(norms[k] - 2 * part.mean(axis=1) + means.mean())
-        return np.array(covariances, dtype=np.float32), np.array(variances, dtype=np.float32)
+        return np.array(covariances, dtype=F), np.array(variances, dtype=F)
 
 
 @dataclass(frozen=True)
@@ -101,7 +109,8 @@ class LiabilityDesign:
     records: Records
     environments: int
     blocks: list[Block]
-    vectors: list[Floats]  # of each block's basis: directions x lines
+    loadings: BlockDiagonal  # effects x coefficients
+    transposed: BlockDiagonal
     effects: int
     cells: Integers  # parts x records: the effects that add up to a record's mean
     spectra: Floats  # terms x coefficients: prior variance for each unit of a term's variance
@@ -111,7 +120,7 @@ class LiabilityDesign:
     def of(cls, kernels: Sequence[Floats], records: Records, interacting: int) -> "LiabilityDesign":
         """The design of these records, with each term on the cheapest basis."""
         size = effects = environments = int(records.environment.max()) + 1
-        blocks, all_vectors, cells = [], [], {-1: records.environment}
+        blocks, all_vectors, cells = [], [np.eye(environments, dtype=F)], {-1: records.environment}
         for (basis, vectors), terms, copied_in in _bases(kernels, records, interacting):
             copies, first = [], (size, effects)
             part = cells.setdefault(terms[0], np.zeros_like(records.line))
@@ -122,32 +131,23 @@ class LiabilityDesign:
                 effects += len(basis.lines)
             blocks.append(Block(basis, terms, copies, slice(first[0], size), slice(first[1], effects)))
             all_vectors.append(vectors)
-        spectra = np.zeros((len(kernels) + interacting, size), dtype=np.float32)
+        spectra = np.zeros((len(kernels) + interacting, size), dtype=F)
         for block in blocks:
             spectra[block.terms, block.coefficients] = np.tile(block.basis.spectra, len(block.copies))
         scales = _prior_scales(kernels, records, interacting, blocks)
         parts = np.array([*cells.values()], np.uint32)
-        return cls(records, environments, blocks, all_vectors, effects, parts, spectra, scales)
+        counts = [1, *(len(block.copies) for block in blocks)]
+        loadings = BlockDiagonal.of([vectors.T for vectors in all_vectors], counts)
+        transposed = BlockDiagonal.of(all_vectors, counts)
+        return cls(records, environments, blocks, loadings, transposed, effects, parts, spectra, scales)
 
     def to_effects(self, coefficients: Floats) -> Floats:
         """Chains x effects, from chains x coefficients."""
-        chains = len(coefficients)
-        effects = np.empty((chains, self.effects), dtype=np.float32)
-        effects[:, : self.environments] = coefficients[:, : self.environments]
-        for block, vectors in zip(self.blocks, self.vectors, strict=True):
-            rows = coefficients[:, block.coefficients].reshape(chains * len(block.copies), -1)
-            effects[:, block.effects] = (rows @ vectors).reshape(chains, -1)
-        return effects
+        return self.loadings.multiply(coefficients)
 
     def to_coefficients(self, slopes: Floats, squared: bool = False) -> Floats:
         """The transpose of `to_effects`, or of its elementwise square."""
-        chains = len(slopes)
-        coefficients = np.empty((chains, self.spectra.shape[1]), dtype=np.float32)
-        coefficients[:, : self.environments] = slopes[:, : self.environments]
-        for block, vectors in zip(self.blocks, self.vectors, strict=True):
-            rows = slopes[:, block.effects].reshape(chains * len(block.copies), -1)
-            coefficients[:, block.coefficients] = (rows @ (vectors**2 if squared else vectors).T).reshape(chains, -1)
-        return coefficients
+        return self.transposed.multiply(slopes, squared)
 
 
 def _bases(
