@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import NamedTuple
 
-from timing import ROOT, WORK, page, repeats
+from timing import ROOT, WORK, jobs, page
 from timing.process import THRESHLINE, Usage, call, chosen, measure
 
 
@@ -45,6 +45,9 @@ def measure_all(options: Namespace) -> None:
         del row["failed"]
         if name == "wheat":
             row |= _ten_repeats(folder, usage, options)
+        if name == "soybean":
+            for own in jobs.summarise(jobs.by_model(folder), usage.cpu):
+                page.store(options.into, name, own)
         page.store(options.into, "runs", row)
         if options.beside:
             _beside(run, folder, usage, options)
@@ -55,8 +58,8 @@ def _ten_repeats(folder: Path, once: Usage, options: Namespace) -> dict[str, flo
     again = folder / "ten-repeats"
     shutil.copytree(folder / ".numba", again / ".numba")
     words = [str(folder / "config.yaml"), "results/wheat/summary.tsv"]
-    _run(again, options, words, [*options.config, f"sets={repeats.SMALLEST}", f"repeats={repeats.ALL}"])
-    rows = repeats.extrapolate(repeats.jobs(folder), repeats.jobs(again), once.cpu)
+    _run(again, options, words, [*options.config, f"sets={jobs.SMALLEST}", f"repeats={jobs.ALL}"])
+    rows = jobs.extrapolate(jobs.by_model(folder), jobs.by_model(again), once.cpu)
     for row in rows:
         page.store(options.into, "wheat", row)
     cpu = sum(row["ten"] for row in rows)

@@ -12,24 +12,22 @@ from timing.runs import RUNS
 
 PAGE = "docs/evidence/speed.md"
 METRICS = {"values": "r", "classes": "class accuracy", "decisions": "AUC"}
-BUSY = 0.1  # cores taken by other programs, above which a run is marked
-PROGRAMME = {
-    "3000x10000-plots-1/run": "a programme: 3,000 lines × 10,000 markers, 15,000 plots, defaults (simulated)",
-    "30000x10000-plots-1/run": "the same with 30,000 lines and 150,000 plots",
-    "30000x10000-plots-1/predict": "`predict` from it, for 10,000 new lines in a VCF",
-}
+BUSY = 0.1  # cores taken by other programs, above which a run's wall time says nothing
+PANEL_FITS = 19 * 2 * 5 * 10  # of each model: sets, traits, folds and repeats
 
 
 def publish(into: Path) -> None:
     """Replace what stands between each table's two comments."""
-    parts = ("runs", "programme", "wheat", "fits", "models")
+    parts = ("runs", "wheat", "soybean", "fits", "models")
     rows = {part: {row["name"]: row for row in stored(into, part)} for part in parts}
     machines = dict.fromkeys(row["machine"] for own in rows.values() for row in own.values())
     tables = {
-        "runs": _runs(rows["runs"] | rows["programme"]),
+        "runs": _runs(rows["runs"]),
         "machine": f"Measured on {'; '.join(machines)}.",
-        "wheat": _wheat(rows["wheat"]),
+        "wheat": _jobs(rows["wheat"], {"start": "a job's start", "cpu": "one repeat", "ten": "ten, extrapolated"}),
+        "soybean": _jobs(rows["soybean"], {"cpu": "ten repeats"}),
         "fits": _fits(rows["fits"]),
+        "paper": _paper(rows["fits"]),
         "models": _models(rows["models"]),
     }
     text = (ROOT / PAGE).read_text(encoding="utf-8")
@@ -39,36 +37,41 @@ def publish(into: Path) -> None:
 
 
 def _runs(rows: dict[str, Row]) -> str:
-    titles = [(name, run.title) for name, run in RUNS.items()]
-    titles[2:2] = PROGRAMME.items()
     cells = []
-    for name, title in titles:
+    for name, run in RUNS.items():
         if row := rows.get(name):
-            wall, cpu, peak, others = (float(row[key]) for key in ("wall", "cpu", "peak", "others"))
-            busy = ", on a busy machine" if others > BUSY * wall else ""
-            cells.append([title, duration(wall) + busy, duration(cpu), gigabytes(peak)])
+            cells.append([run.title + _age(row), *_times(row, "wall", "cpu"), gigabytes(float(row["peak"]))])
             if row.get("cpu_of_ten"):
-                times = (duration(float(row[f"{kind}_of_ten"])) for kind in ("wall", "cpu"))
-                cells.append(["the same with ten repeats, [extrapolated](#the-wheat-study)", *times, ""])
+                title = "the same with ten repeats, [extrapolated](#the-wheat-study)"
+                cells.append([title, *_times(row, "wall_of_ten", "cpu_of_ten"), ""])
     return table(["run", "time on two cores", "CPU time", "largest process"], cells)
 
 
-def _wheat(rows: dict[str, Row]) -> str:
+def _times(row: Row, wall: str, cpu: str) -> list[str]:
+    idle = row["cores"] == "2" and float(row["others"]) <= BUSY * float(row["wall"])
+    return [duration(float(row[wall])) if idle else "not measured", duration(float(row[cpu]))]
+
+
+def _age(row: Row) -> str:
+    return " †" if row.get("earlier") else ""
+
+
+def _jobs(rows: dict[str, Row], times: dict[str, str]) -> str:
     order = [name for name in MODELS if name in rows] + [name for name in rows if name not in MODELS]
     cells = (
         [
             f"`{name}`" if name in MODELS else name,
             f"{int(rows[name]['jobs']):,}" if rows[name]["jobs"] else "",
-            *(duration(float(rows[name][key])) if rows[name][key] else "" for key in ("start", "once", "ten")),
+            *(duration(float(rows[name][key])) if rows[name][key] else "" for key in times),
             gigabytes(float(rows[name]["peak"])) if rows[name]["peak"] else "",
         ]
         for name in order
     )
-    return table(["", "jobs", "a job's start", "one repeat", "ten, extrapolated", "largest job"], cells)
+    return table(["", "jobs", *times.values(), "largest job"], cells)
 
 
 def _fits(rows: dict[str, Row]) -> str:
-    measured = [comparison for comparison in COMPARISONS if comparison.name in rows]
+    measured = [own for own in COMPARISONS if own.name in rows and own.case != "paper"]
     cells = []
     for data, comparisons in groupby(measured, lambda comparison: rows[comparison.name]["data"]):
         cells.append([f"**{data}**", *[""] * 5])
@@ -77,8 +80,19 @@ def _fits(rows: dict[str, Row]) -> str:
             ours, theirs = float(row["our_seconds"]), float(row["their_seconds"])
             scaled = f", {row['their_note']}" if row.get("their_note") else ""
             times = [duration(ours), duration(theirs), figure(theirs / ours)]
-            cells.append([f"`{own.model}`", own.label + scaled, *times, _quality(own.model, row)])
+            cells.append([f"`{own.model}`{_age(row)}", own.label + scaled, *times, _quality(own.model, row)])
     return table(["model", "peer", "our time", "peer's", "ratio", "result: ours / peer's"], cells)
+
+
+def _paper(rows: dict[str, Row]) -> str:
+    """The panel's cross-validation in each of the paper's R packages."""
+    measured = [own for own in COMPARISONS if own.name in rows and own.case == "paper"]
+    cells = []
+    for label, comparisons in groupby(measured, lambda comparison: comparison.label):
+        own = [rows[comparison.name] for comparison in comparisons]
+        seconds = PANEL_FITS * sum(float(row["their_seconds"]) for row in own)
+        cells.append([label, str(len(own)), duration(seconds), own[0].get("their_note") or "one whole fit"])
+    return table(["the paper's R", "models", "CPU time, extrapolated", "each fit's time"], cells)
 
 
 def _quality(model: str, row: Row) -> str:
