@@ -44,6 +44,7 @@ EMPTY = 32_766  # among dosages, which are held as hundredths
 _LARGEST = 12  # no ploidy is higher
 _HEAD_ROWS = 60
 _MOST_LABELS = 200
+_CELLS_AT_ONCE = 2**21  # of a data frame: converting one takes several times its memory
 
 
 @dataclass(frozen=True)
@@ -192,16 +193,16 @@ def from_frame(frame: pd.DataFrame, spec: GenotypeFile) -> Grid:
     is_text = np.array([dtype.kind not in "iufb" for dtype in frame.dtypes])
     decoder = _decoder(header, list(map(_texts, frame.iloc[:5, :500].to_numpy())), spec)
     values, letters = np.empty(frame.shape, dtype=np.int16), decoder if isinstance(decoder, Letters) else None
-    numbers = frame.iloc[:, ~is_text].to_numpy(dtype=np.float32, na_value=np.nan)
-    empty = np.isnan(numbers) | (numbers == -9) | (numbers == -999)
-    values[:, ~is_text] = np.where(empty, EMPTY, np.where(abs(numbers) > _LARGEST, UNREADABLE, np.rint(100 * numbers)))
-    if letters is not None:
-        values[:, ~is_text] = np.where(empty, 0, UNREADABLE)
+    step = max(1, _CELLS_AT_ONCE // len(frame))
+    for start in range(0, len(header), step):
+        part = slice(start, start + step)
+        numbers = frame.iloc[:, part].iloc[:, ~is_text[part]].to_numpy(dtype=np.float32, na_value=np.nan)
+        values[:, part][:, ~is_text[part]] = _numbers_as_cells(numbers, among_letters=letters is not None)
     for place in np.flatnonzero(is_text):
         values[:, place] = decoder.row(_texts(frame.iloc[:, place]))
     unreadable = values == UNREADABLE
     labelled, called = _split_columns(header, unreadable.mean(axis=0) > 0.5, spec, not has_row_names and is_text[0])
-    if unreadable[:, called].any():
+    if unreadable.any(axis=0)[called].any():
         row, place = np.argwhere(unreadable[:, called])[0]
         raise _not_a_call(path, row + 1, header[called[place]], frame.iloc[row, called[place]], decoder)
     labels = {header[place]: _texts(frame.iloc[:, place]) for place in labelled}
@@ -212,6 +213,14 @@ def from_frame(frame: pd.DataFrame, spec: GenotypeFile) -> Grid:
             labels = labels | {ROW_NAMES: row_names} if numbered else {ROW_NAMES: row_names} | labels
     texts = pd.DataFrame(labels, index=range(1, len(frame) + 1), dtype=object)
     return Grid(path, texts, [header[place] for place in called], values.take(called, axis=1), letters)
+
+
+def _numbers_as_cells(numbers: Array, among_letters: bool) -> Array:
+    """As `as_hundredths` would read them. Among calls in letters, a number can only be a missing call."""
+    empty = np.isnan(numbers) | (numbers == -9) | (numbers == -999)
+    if among_letters:
+        return np.where(empty, 0, UNREADABLE)
+    return np.where(empty, EMPTY, np.where(abs(numbers) > _LARGEST, UNREADABLE, np.rint(100 * numbers)))
 
 
 def _texts(column: Any) -> list[str]:
