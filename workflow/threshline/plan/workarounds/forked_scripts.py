@@ -19,6 +19,8 @@ from threshline.plan.logs import explain_signal
 
 # As Snakemake sets them for a job.
 _THREADS = [f"{library}_NUM_THREADS" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")]
+# glibc would hand each freed matrix back to the system, which then has to clear its pages for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
 _in_new_python = PythonScript.execute_script
 _choosing = Lock()
 
@@ -52,4 +54,5 @@ def _needs_own_python(job: Any) -> bool:
 @cache
 def _server(threads: int, temporary: str) -> ForkServer:
     """One for each environment, since libraries read it as they load."""
-    return ForkServer(os.environ | dict.fromkeys(_THREADS, str(threads)) | {"TMPDIR": temporary})
+    own = dict.fromkeys(_THREADS, str(threads)) | {"TMPDIR": temporary}
+    return ForkServer({**_KEEP_MEMORY, **os.environ, **own})
