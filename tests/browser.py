@@ -46,6 +46,7 @@ def until(window, expression):
 def download(window, link, path):
     """Click, and return the bytes of the file that the browser then saves at this path."""
     window.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(path.parent)})
+    window.execute_script("arguments[0].scrollIntoView({ block: 'center' })", link)
     link.click()
     return wait(window, lambda: path.is_file() and path.read_bytes())
 

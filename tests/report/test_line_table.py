@@ -48,6 +48,7 @@ def page(tmp_path_factory, listed):
     kinds = [("note", "no-markers")] * 40 + [("warning", "repeated-line")] * 238 + [("warning", "near-match")] * 16
     audit = pd.DataFrame([("", "", level, kind, "x", "Said.", "") for level, kind in kinds], columns=FINDING)
     audit.loc[len(audit)] = ["", "", "warning", "near-match", "1,000 more", "1,000 more of this kind.", ""]
+    audit.loc[len(audit)] = ["", "", "note", "no-markers-count", "40 lines", "They have none.", ""]
     tables = {
         "selection.tsv": listed,
         "lines.tsv": listed[["set", "line"]].assign(family="cross " + listed["line"].str[-1]),
@@ -115,6 +116,12 @@ def test_any_line_is_found_by_its_name_however_it_is_typed(window, page, candida
     assert [(row["Line"], row["Rank"], row["Decision"]) for row in rows(window)] == [(last, "3,002", "discard")]
     enter(window, "search", f"{last}, {first}")
     assert [row["Line"] for row in rows(window)] == [first, last]
+    window.find_element("id", "search").clear()
+    paste = """const clipboardData = new DataTransfer();
+        clipboardData.setData("text", arguments[0]);
+        search.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));"""
+    window.execute_script(paste, f"{last}\r\n{first}\r\n")  # a spreadsheet's column
+    assert [row["Line"] for row in rows(window)] == [first, last]
     enter(window, "search", "cross 7")
     assert window.find_element("id", "shown").text == "300 of 3,002 rows"
 
@@ -177,8 +184,8 @@ def test_a_line_discarded_with_a_higher_chance_than_a_kept_one_says_why(window, 
 def test_the_data_checks_are_counted_by_kind_with_the_serious_first_and_folded(window, page):
     visit(window, page)
     assert window.find_element("id", "checks").text.splitlines()[1:] == [
-        *["Warnings", "Near matches of names 1,016 cases", "Repeated lines 238 cases"],
-        *["Notes", "Lines without markers 40 cases"],
+        *["Warnings", "Near matches of names 1,016 warnings", "Repeated lines 238 warnings"],
+        *["Notes", "Lines without markers 40 lines"],
     ]
 
 
@@ -210,7 +217,7 @@ def test_without_scripts_and_in_print_the_kept_lines_show(window, page, candidat
 
 
 def test_a_page_whose_workbook_is_too_large_still_saves_the_whole_table(window, page, listed, tmp_path, monkeypatch):
-    monkeypatch.setattr("threshline.report.page.LARGEST_WORKBOOK", 10)
+    monkeypatch.setattr("threshline.report.attachments.LARGEST_WORKBOOK", 10)
     (tmp_path / "selection.xlsx").write_bytes(bytes(11))
     text = report(tmp_path, files=["selection.xlsx"])
     assert 'href="selection.xlsx"' in text and "too large to travel" in words(text, "finding")
@@ -239,7 +246,7 @@ def test_hostile_names_stay_text_in_the_table_an_opened_line_and_the_saved_file(
     open_first(window)
     headings, *trials = cells(window, "dialog table")
     assert headings[5:] == HOSTILE[1:8] and [row[0] for row in trials] == sorted(HOSTILE)
-    assert window.execute_script("return [document.scripts.length, document.images.length]") == [3, 0]
+    assert window.execute_script("return document.querySelectorAll('script:not([type]), img').length") == 1
     assert window.title != "run" and window.get_log("browser") == []
 
 

@@ -47,7 +47,7 @@ def test_the_first_screen_is_about_the_list_and_not_about_a_marker_model(tmp_pat
     assert "About 2 of the 5 are expected to be good, against 1 if picked at random" in text
     assert "A good line has rust below 3.5. Expected gain in rust: 2.50 better than the candidates' mean." in text
     assert "With trials hidden, the gain was as promised, within its error." in text
-    assert "Stack" not in text and "None of them makes the list" in words(page, "models")
+    assert "Stack" not in text and "You need not choose one" in words(page, "models")
     text = words(page, "validation")
     assert "1 is very likely good (a chance of 80% or more), 1 is likely good (50 to 79%) and 3 are in doubt" in text
     assert "with trials hidden, 60% of those kept also met the rule in the hidden plots (64% promised, 25% at" in text
@@ -86,8 +86,20 @@ def test_a_list_that_falls_short_or_was_not_validated_says_so(tmp_path):
     assert "clearly less than promised" in words(validated(tmp_path, {"gain": 0.6}), "finding")
     page = validated(tmp_path, {"trait": "other"})
     assert "not checked on hidden plots" in words(page, "finding")
-    assert "could not be validated" in words(page, "validation")
-    assert "did not validate the list" in words(report(tmp_path), "validation")
+    assert "could not be checked on hidden plots" in words(page, "validation")
+    assert "did not check the list" in words(report(tmp_path), "validation")
+
+
+def test_a_later_year_that_falls_short_is_not_hidden_behind_trials_that_held(tmp_path):
+    text = words(validated(tmp_path, {}, {"scheme": "forward", "gain": 0.6}), "finding")
+    assert "as promised, within its error; with a later year hidden, the gain was clearly less than promised" in text
+
+
+def test_where_the_list_over_all_traits_could_not_be_checked_a_single_traits_result_is_said(tmp_path):
+    traits = {"rust": {"better": "low"}, "yield": {"better": "high"}}
+    lists = {"selection.tsv": pd.concat(selection(trait=name) for name in traits), "selection_overall.tsv": overall()}
+    text = words(validated(tmp_path, {}, tables=lists, traits=traits), "validation")
+    assert "could not be checked" in text and "For rust alone, by its own rule. Tested lines: with trials" in text
 
 
 def test_without_standard_errors_no_number_of_good_lines_is_promised(tmp_path):
@@ -140,24 +152,29 @@ def test_a_trait_that_is_only_shown_chooses_no_line_and_says_the_way_out(tmp_pat
 def test_approximations_are_named(tmp_path):
     sizes = pd.DataFrame({"set": ["all"], "lines": 30_000, "reference_lines": 1500})
     assert "rest on 1,500 of the 30,000 lines" in words(report(tmp_path, {"joint_variances.tsv": sizes}), "validation")
-    assert "Approximation" not in report(tmp_path, {"joint_variances.tsv": sizes.assign(lines=1500)})
+    assert "approximation" not in report(tmp_path, {"joint_variances.tsv": sizes.assign(lines=1500)})
+    audit = pd.DataFrame([("all", "", "note", "approximation", "stack", "Stack takes a sample.", "")], columns=FINDING)
+    assert "Approximations. Stack takes a sample." in on_models(tmp_path, {"audit.tsv": audit})
 
 
 def test_the_models_section_promises_the_corrected_accuracy_and_not_the_winners(tmp_path):
     text = on_models(tmp_path)
-    assert "correlation of 0.61 with field values" in text and "0.66" not in text
-    assert "and beats rrBLUP (p = 0.01)" in text
+    assert "ranking accuracy of 0.61 on untested lines" in text and "0.66" not in text
+    assert "and beats rrBLUP." in text
 
 
 def test_the_models_section_says_when_the_data_cannot_tell(tmp_path):
     text = on_models(tmp_path, beats_rrblup=0, p_rrblup=0.4, tied_with="rrblup,knn")
-    assert "cannot tell it from rrBLUP (p = 0.4). Nor can they tell it from k-NN." in text
+    assert "but the data cannot tell it from rrBLUP or k-NN." in text
 
 
 def test_a_model_that_ranks_well_is_not_judged_by_a_threshold_that_few_lines_pass(tmp_path):
     summary = pd.DataFrame([FIT | {"model": "stack", "metric": "auc", "mean": 0.87, "n": 3}])
-    text = on_models(tmp_path, {"summary.tsv": summary}, beats_guessing=0, p_guessing=1)
-    assert "an AUC of 0.87, where guessing has 0.50" in text and text.lower().count("guessing") == 1
+    text = on_models(tmp_path, {"summary.tsv": summary}, beats_guessing=0, p_guessing=1, promised_r=np.nan)
+    assert (
+        "an AUC of 0.87 on untested lines like these, where guessing has 0.50" in text
+        and text.lower().count("guessing") == 1
+    )
 
 
 def test_equal_estimates_are_not_passed_off_as_a_ranking(tmp_path):
@@ -253,7 +270,7 @@ def test_new_lines_are_reported_apart_for_the_recommended_model(tmp_path):
     means += [("stack", "overlap", 0.6)]
     summary = pd.DataFrame(means, columns=["model", "metric", "mean"]).assign(**FIT | {"scheme": "forward"}, n=1)
     page = report(tmp_path, {"recommendation.tsv": pd.DataFrame([ADVICE]), "summary.tsv": summary})
-    assert "is 0.70 (0.31 for new lines alone); 60% of the lines were also" in words(page, "models")
+    assert "is 0.70 (0.31 for new lines alone), but 60% of its lines were also" in words(page, "models")
     assert "Stack 0.700 0.310" in words(page, "models")
 
 
@@ -274,7 +291,7 @@ def test_a_narrowed_run_says_what_it_left_out(tmp_path):
 
 
 def test_given_decisions_are_told_from_derived_ones(tmp_path):
-    assert "was derived from the line value" in words(report(tmp_path), "provenance")
+    assert "was derived from the field value" in words(report(tmp_path), "provenance")
     trait = {"better": "low", "decisions": {"file": "calls.csv", "column": "verdict"}}
     assert "was given in the column “verdict” of calls.csv" in report(tmp_path, traits={"rust": trait})
 
@@ -352,17 +369,40 @@ def test_figures_are_their_files_colour_for_colour_and_never_shrink_below_legibi
         assert 8 / 72 * image.rect["width"] / inches > 10  # pixels of an 8-point label
 
 
-def test_every_link_leads_somewhere_and_the_workbook_travels_with_the_page(window, field_run, tmp_path):
+def test_every_link_leads_somewhere(window, field_run):
     visit(window, field_run / "report.html")
     links = window.execute_script("return Array.from(document.links, (link) => link.getAttribute('href'))")
-    assert {"selection.xlsx", "selection.tsv", "line_by_trial.tsv"} <= set(links)
+    assert {"selection.tsv", "line_by_trial.tsv", "plots.tsv.gz"} <= set(links)
     for link in (link for link in links if not link.startswith("data:")):
         assert window.find_elements("id", link[1:]) if link.startswith("#") else (field_run / link).is_file()
+
+
+def test_a_page_mailed_alone_saves_its_workbook_and_its_tables(window, field_run, tmp_path):
     visit(window, Path(shutil.copy(field_run / "report.html", tmp_path)))
-    saved = download(
-        window, window.find_element("partial link text", "Open selection.xlsx"), tmp_path / "selection.xlsx"
-    )
-    assert saved == (field_run / "selection.xlsx").read_bytes()
+    for name in ("selection.xlsx", "selection.tsv", "trials.tsv", "tables/trials.tsv"):
+        link = window.find_element("link text", f"Open {name}" if name.endswith("xlsx") else name)
+        assert download(window, link, tmp_path / name.replace("/", "-")) == (field_run / name).read_bytes()
+    assert "plots.tsv.gz (in the study's folder)" in window.find_element("id", "field").text
+    assert window.get_log("browser") == []
+
+
+def test_a_table_too_large_to_travel_says_where_it_is(tmp_path, monkeypatch):
+    monkeypatch.setattr("threshline.report.attachments.ROOM_FOR_TABLES", 3000)
+    inside, beside = words(report(tmp_path, {"selection.tsv": selection(400)}), "files").split("These stay in")
+    assert "inputs.tsv" in inside and "selection.tsv" in beside
+
+
+def test_the_page_the_workbook_and_the_terminal_give_a_quantity_one_name_and_one_value(window, field_run, tmp_path):
+    visit(window, field_run / "report.html")
+    saved = download(window, window.find_element("id", "save"), tmp_path / "lines.csv")
+    page = pd.read_csv(io.BytesIO(saved), keep_default_na=False).drop(columns=["Line", "Note"])
+    page["Chance of being good"] = page.pop("Chance of being good (%)") / 100
+    sheets = pd.read_excel(field_run / "selection.xlsx", sheet_name=None, engine="calamine")
+    sheet = next(sheet for sheet in sheets.values() if "Chance of being good" in sheet)
+    assert {"Rank", "Estimate", "Standard error", "Field value", "Decision", "Trials", "Plots"} <= set(page)
+    pd.testing.assert_frame_equal(page, sheet[page.columns], check_dtype=False, atol=0.051)
+    finding = window.find_element("id", "finding").text
+    assert all(line in finding for line in (field_run / "finding.txt").read_text("utf-8").splitlines()[1:])
 
 
 def test_a_phone_does_not_scroll_sideways(window, field_run):

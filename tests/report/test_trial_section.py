@@ -1,12 +1,14 @@
 """What the page says of the trials: from simulated tables, and from a run with a wild plot and a failed trial."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
 from browser import visit
-from pages import FINDING, report, selection, words
+from pages import FINDING, overall, report, selection, words
 from simulated_results import on_a_grid, trial_tables
 from threshline.data.tables import read_table
 from workflows import threshline
@@ -53,7 +55,7 @@ def test_hundreds_of_doubtful_trials_in_many_traits_leave_the_first_screen_short
     page = report(tmp_path, given, traits=traits)
     text = words(page, "finding")
     assert "100 trials counted for next to nothing" in text and "480 wild plots" in text and len(text) < 1000
-    assert "trait7 T99 weak it is the last" in words(page, "field") and len(page) < 1_500_000
+    assert re.search("trait7 T99 weak [^T]* it is the last", words(page, "field")) and len(page) < 2_000_000
 
 
 def test_stability_is_shown_for_kept_lines_alone(tmp_path):
@@ -63,6 +65,23 @@ def test_stability_is_shown_for_kept_lines_alone(tmp_path):
     text = words(report(tmp_path, given), "field")
     assert all(said in text for said in ("sim-2 steadiest", "sim-7 steadiest", "sim-10 least", "sim-14 least"))
     assert not any(f"sim-{number} " in text for number in (1, 3, 8, 9, 15, 20))
+
+
+def test_under_an_index_stability_is_of_the_lines_that_the_index_keeps(tmp_path):
+    traits = ("rust", "height")
+    lists = {"selection.tsv": pd.concat(selection(kept=20, trait=name) for name in traits)}
+    given = tables(["A", "B"], traits=traits) | lists | {"selection_overall.tsv": overall(kept=4)}
+    text = words(report(tmp_path, given, traits=traits), "field")
+    assert text.count("sim-4 least") == 2 and "sim-20" not in text
+
+
+def test_a_kept_line_with_an_extreme_plot_is_named(tmp_path):
+    given = tables(["A", "B"])
+    plots = given["plots.tsv.gz"]
+    plots.loc[plots["line"].isin(["sim-2", "sim-19"]) & (plots["environment"] == "A"), "outlier"] = "extreme"
+    page = report(tmp_path, given)
+    assert "Kept with an extreme plot, which is worth looking up: sim-2." in words(page, "finding")
+    assert re.search(r"sim-2 2 [^a-z]* an extreme plot was used sim-3", words(page, "selection"))
 
 
 def test_a_wild_line_value_and_dropped_plots_are_named_without_tables_of_trials(tmp_path):
@@ -129,4 +148,4 @@ def test_the_section_has_the_verdicts_the_plot_and_the_maps(window, season):
     assert [row[:2] for row in verdicts[:2]] == [[FAILED, "uninformative"], ["Hill", "informative"]]
     assert plots[0][1:3] == ["Marsh", "wild, left out"] and plots[0][-2:] == ["plots.csv", str(WILD + 2)]
     pictures = [image.get_attribute("alt") for image in section.find_elements("tag name", "img")]
-    assert pictures[:2] == ["How far the trials agree: grain", "Field maps: grain"]
+    assert {"How far the trials agree: grain", "Field maps: grain"} <= set(pictures)

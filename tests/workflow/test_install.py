@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
 from threshline.data.tables import read_table
 from threshline.plan.command import ROOT as CHECKOUT
 from threshline.plan.command import snakemake_command
+from threshline.report.page import SCRIPTS, STYLES
 from workflows import ROOT, small_study
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
@@ -33,10 +35,15 @@ def install(source, folder):
 
 
 @pytest.fixture(scope="module")
-def from_wheel(tmp_path_factory):
+def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     subprocess.run([*PIP, "wheel", *ALONE, "--wheel-dir", folder, ROOT], check=True)
-    return install(next(folder.glob("*.whl")), folder / "site")
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def from_wheel(wheel):
+    return install(wheel, wheel.parent / "site")
 
 
 def selection(folder):
@@ -59,6 +66,12 @@ def test_an_install_from_a_git_url_goes_from_files_to_a_list(tmp_path):
 def test_run_without_a_config_plans_the_demo_and_packaged_configs_are_found(from_wheel, tmp_path):
     assert "results/demo/" in from_wheel(tmp_path, "run", "--dry-run")
     assert "results/soynam/" in from_wheel(tmp_path, "run", "config/soynam.yaml", "--dry-run")
+
+
+def test_the_wheel_holds_the_reports_table_library_with_its_licence(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name.removeprefix("threshline/report/templates/") for name in archive.namelist()}
+    assert {*STYLES, *SCRIPTS, "tabulator/LICENSE"} <= names
 
 
 def test_profile_slurm_is_the_packaged_one(tmp_path, monkeypatch):

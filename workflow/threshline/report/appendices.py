@@ -1,4 +1,4 @@
-"""The end of the page: the sampler, what was left out, the files, and provenance."""
+"""The end of the page: diagnostics, what was left out, the files, and provenance."""
 
 import platform
 import tomllib
@@ -12,6 +12,7 @@ import pandas as pd
 import yaml
 
 from threshline.config.traits import Trait
+from threshline.report.attachments import WORKBOOK
 from threshline.report.cautions import repeats_changed
 from threshline.report.elements import Element, Links, Listing, Text, series, table
 from threshline.report.labels import SCHEME_LABELS, count, label, significant
@@ -23,8 +24,11 @@ _SAMPLER_HEADINGS = {"rhat": "R-hat", "ess": "effective_sample_size", "mc_error"
 
 
 def diagnostics(run: RunResults) -> list[Element]:
-    """The sampler's convergence, and what the other fits estimated and tuned."""
-    elements: list[Element] = []
+    """The field model's variances, the sampler's convergence, and what the other fits estimated and tuned."""
+    components = run.without_constant_labels(run["variance_components.tsv"])
+    elements = table(
+        "Variance components", components, "variance_components.tsv", formats={"estimate": significant}, collapsed=True
+    )
     if len(fits := run.sampled):
         short = fits[fits["short"]].sort_values("rhat", ascending=False, kind="stable")
         verdict = f"The sampler reached its targets for R-hat and Monte Carlo error in all {count(len(fits), 'fit')}."
@@ -82,11 +86,9 @@ def files(run: RunResults) -> list[Element]:
     for path, reason in run.omitted.items():
         reasons[reason].append(path)
     rows = pd.DataFrame([(why, ", ".join(paths)) for why, paths in reasons.items()], columns=["reason", "not_made"])
+    tables = [name for name in run.files if name != WORKBOOK and not name.startswith("figures/")]
     return [
-        Text("These lie beside the page, so their links work only in the study's folder."),
-        Links(
-            sorted((name for name in run.files if name not in run.outputs), key=lambda name: "selection" not in name)
-        ),
+        Links(sorted(tables, key=lambda name: ("selection" not in name, name))),
         *table("Figures and tables that this run cannot make", rows, "", collapsed=True),
     ]
 
@@ -118,12 +120,12 @@ def _with_defaults(value: object) -> object:
 
 def _origin_of_decisions(trait: Trait) -> str:
     """The end of a sentence that says which of a trait's decisions and line values were given, and where."""
-    origin = "derived from the line value and the keep rule"
+    origin = "derived from the field value and the rule"
     if given := trait.decisions:
         origin = f"given in the column “{given.column}” of {given.file}, or {origin} where that has none"
-    sentence = f"the right decision for a line, which models learn and are judged by, was {origin}."
+    sentence = f"the decision that marker models learn and are judged by was {origin}."
     if given := trait.values:
-        sentence += f" Line values were given in the column “{given.column}” of {given.file}."
+        sentence += f" Field values were given in the column “{given.column}” of {given.file}."
     return sentence
 
 

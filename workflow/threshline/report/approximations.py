@@ -3,16 +3,18 @@
 from threshline.report.run_results import RunResults
 
 
-def approximations(run: RunResults) -> list[str]:
-    """A paragraph for each: the joint model's, then those that the data checks record."""
+def of_the_list(run: RunResults) -> list[str]:
+    """A paragraph for each set whose joint model rests in part on a sample of its lines."""
     sizes = run["joint_variances.tsv"].reindex(columns=["set", "lines", "reference_lines"]).drop_duplicates()
-    found = [
-        f"In the set {name}: "
-        * (len(run.study.sets) > 1)
-        + "The variances, the errors, the interaction between relatives and the non-additive part of the marker "
-        f"kernels rest on {reference:,.0f} of the {lines:,.0f} lines (Nyström's method). Additive marker effects, "
-        "families and pedigree use every line."
+    return [
+        f"An approximation{f' in the set {name}' * (len(run.study.sets) > 1)}: the list's variances and standard "
+        f"errors, and what markers say beyond their additive effects, rest on {reference:,.0f} of the {lines:,.0f} "
+        "lines (Nyström's method). Every line's plots, family, pedigree and additive marker effects count in full."
         for name, lines, reference in sizes[sizes["lines"] > sizes["reference_lines"]].to_numpy()
     ]
-    found += run.findings("approximation")["detail"].unique().tolist()
-    return [f"Approximation. {text}" for text in found]
+
+
+def of_marker_models(run: RunResults) -> list[str]:
+    """One paragraph, of those that the data checks record."""
+    found = run.findings("approximation")["detail"].unique().tolist()
+    return [" ".join(["Approximations.", *found])] * bool(found)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from threshline.report.catalogue import MARKERS
-from threshline.report.elements import Element, Heading, Text, series, table
+from threshline.report.elements import Collapsed, Element, Heading, Text, series, table
 from threshline.report.labels import count
 from threshline.report.outputs import outputs
 from threshline.report.run_results import SUBJECT, RunResults
@@ -13,16 +13,32 @@ SERIOUS = """nothing-selected no-line-variance not-converged share-meeting-keep 
 unconnected-environment shares-among-per-cent many-outlying-plots few-lines lines-not-replicated conflicting-samples
 identical-genotypes near-match similar-line-names wild-plot""".split()  # noqa: SIM905
 MOST_KINDS = 3  # in a sentence
-_WORDS = {  # for the kinds whose own names do not read as a plural
+_WORDS = {  # for the kinds whose own names say too little
+    "check-everywhere": "checks that are marked in some rows only",
+    "code-read-as-value": "values that may mean missing",
+    "imputation": "missing calls filled in",
+    "lines-at-floor": "lines with the best score in every plot",
+    "names-in-common": "lines with both a phenotype and markers",
     "near-match": "near matches of names",
+    "nearly-empty-sample": "nearly empty samples",
+    "no-design": "plots without a trial design",
+    "no-grid": "trials without rows and columns",
+    "no-line-variance": "traits in which the lines do not differ",
     "no-markers": "lines without markers",
     "no-phenotype": "lines without a phenotype",
+    "not-converged": "field models that did not converge",
     "outlying-plot": "extreme plots",
+    "rename-pattern": "names spelled differently in two files",
     "repeated-line": "repeated lines",
     "repeated-plot": "repeated plots",
+    "repeated-sample": "repeated samples",
+    "share-meeting-keep": "the share of lines that meet the rule",
+    "trials-disagree": "trials that disagree",
+    "unconnected-environment": "trials that share no line with the rest",
     "uninformative-trial": "uninformative trials",
     "wild-plot": "wild plots",
 }
+_ELSEWHERE = ["approximation", "marker-filter"]  # kinds that the page shows in their own places
 
 
 def section(run: RunResults) -> list[Element]:
@@ -30,14 +46,11 @@ def section(run: RunResults) -> list[Element]:
     warnings, notes = (_kinds(run, level) for level in ("warning", "note"))
     elements: list[Element] = [Heading("Warnings") if warnings else Text("The checks gave no warning.")]
     elements += _tables(run, warnings) + [Heading("Notes")] * bool(notes) + _tables(run, notes)
-    if len(filters := run["marker_filters.tsv"]):
-        filters = filters.drop(columns=["source"] if filters["source"].nunique() == 1 else [])
-        caption = "Markers removed at each step, in order."
-        elements += [
-            Heading("Markers"),
-            *table("Marker filters", filters, "marker_filters.tsv", caption, collapsed=True),
-        ]
-    return elements + outputs(run, MARKERS)
+    filters = run["marker_filters.tsv"]
+    filters = filters.drop(columns=["source"] if len(filters) and filters["source"].nunique() == 1 else [])
+    markers = table("Marker filters", filters, "marker_filters.tsv", "Markers removed at each step.", collapsed=True)
+    markers += [Collapsed("How the lines are related", figures)] if (figures := outputs(run, MARKERS)) else []
+    return elements + [Heading("Markers")] * bool(markers) + markers
 
 
 def caution(run: RunResults) -> str:
@@ -50,9 +63,11 @@ def caution(run: RunResults) -> str:
 
 
 def _kinds(run: RunResults, level: str) -> dict[str, pd.DataFrame]:
-    """The findings of each kind: the serious, then the rare."""
+    """The findings of each kind: the serious, then the rare. A row that counts others stands for them."""
     audit = run["audit.tsv"]
-    kinds = {str(kind): rows for kind, rows in audit[audit["level"] == level].groupby("finding", sort=False)}
+    counted = audit["finding"].isin(audit["finding"].str.extract("(.*)-count$")[0])
+    audit = audit[(audit["level"] == level) & ~counted & ~audit["finding"].isin(_ELSEWHERE)]
+    kinds = {str(kind): rows for kind, rows in audit.groupby("finding", sort=False)}
     order = sorted(kinds, key=lambda kind: ([*SERIOUS, kind].index(kind), _number(kinds[kind])))
     return {kind: kinds[kind] for kind in order}
 
@@ -77,6 +92,6 @@ def _tables(run: RunResults, kinds: dict[str, pd.DataFrame]) -> list[Element]:
             "audit.tsv",
             " ".join(rows["suggestion"].unique()[:MOST_KINDS]),
             collapsed=True,
-            extent=count(_number(rows), "case"),
+            extent=count(_number(rows), "line" if kind.endswith("-count") else rows["level"].iloc[0]),
         )
     ]

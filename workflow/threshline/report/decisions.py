@@ -13,6 +13,7 @@ from threshline.selection.line_facts import checks_mean
 from threshline.selection.overall import INDEX
 from threshline.selection.ranking import KEEP, competing
 
+TOLD_APART = 10  # the best lines, by the digits shown
 CANDIDATES, CHECKS = "candidates", "checks"  # whose mean a gain is measured from
 
 
@@ -98,3 +99,7 @@ class DecisionList:
     def decimals(self) -> dict[str, int]:
         """For each trait, the decimals of every number in its units."""
         return {name: decimals_for(own["predicted"]) for name, own in self.by_trait.items()}
+
+    def estimate_decimals(self, trait: str) -> int:
+        """The estimates by which the lines are ranked have the digits that tell the best lines apart."""
+        return decimals_for(self.by_trait[trait]["predicted"], TOLD_APART * (trait == self.trait))

@@ -24,18 +24,17 @@ Format = Callable[[float], str]
 
 _HEADINGS = METRIC_LABELS | {
     "sd": "SD",
-    "rmse": "RMSE",
-    "score_r": "Ranking r",
     "p": "p",
     "row": "Row of the file",
     "sha256": "SHA-256",
     "reason": "Reason",
     "value": "Value",
+    "other": "Other trait",
     "gain_se": "Standard error of the gain",
     "met_it_there": "Met the rule in hidden plots",
-    "promised_r": "Promised r",
-    "r_within_families": "r within families",
-    "r_new_lines": "r of new lines",
+    "promised_r": "Ranking accuracy to expect",
+    "r_within_families": "Within families",
+    "r_new_lines": "Of new lines alone",
     "overlap": "Lines also in training",
     "training_set": "Trained on",
 }
@@ -187,7 +186,7 @@ def table(
     """The first rows, without the columns that are empty; nothing if there are no rows."""
     if rows.empty:
         return []
-    shown = rows.head(most)
+    shown = rows.head(most).drop(columns="simulated", errors="ignore")  # the page says so in its band
     names = [name for name in shown if (shown[name].notna() & shown[name].ne("")).any()]
     columns = [_cells(name, shown[name], (_FORMATS | dict(formats or {})).get(name)) for name in names]
     headings = [

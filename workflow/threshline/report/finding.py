@@ -117,6 +117,8 @@ def _doubts(run: RunResults, own: DecisionList) -> Iterator[str]:
         yield f"Kept without a score of their own: {series(parts, MOST_TRAITS)}."
     if far := pd.concat([rows["far"] == 1 for rows in lists.values()], axis=1).any(axis=1).sum():
         yield f"Predictions are less sure for {count(far, 'kept line')} far from the training lines."
+    if len(lucky := own.kept["line"][run.has_outlier(own, "extreme")[own.kept.index]]):
+        yield f"Kept with an extreme plot, which is worth looking up: {series(lucky, MOST_NAMED - 2)}."
     if tied := _tied_at_the_cut(own):
         yield f"The data cannot tell the last {tied:,} of those kept apart, so they are kept together."
 

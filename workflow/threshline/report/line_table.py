@@ -1,7 +1,5 @@
 """The table of every line, each line's trials and the moving cut, as data for the page's script."""
 
-import base64
-import gzip
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,14 +8,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from threshline.report.decisions import DecisionList
+from threshline.report.attachments import packed
+from threshline.report.decisions import TOLD_APART, DecisionList
 from threshline.report.elements import KeptLines, LineTable
 from threshline.report.finding import GAINS
 from threshline.report.labels import chance_text, count, decimals_for, fixed, gain_text
 from threshline.report.run_results import RunResults
 from threshline.selection.wording import heading
-
-TOLD_APART = 10  # the best lines, by the digits shown
 
 
 class Column(NamedTuple):
@@ -77,7 +74,7 @@ def _columns(run: RunResults, own: DecisionList) -> Iterator[Column]:
     traits = list(dict.fromkeys([*own.deciding_traits, *own.by_trait]))
     yield from (column("line", "line"), column("rank", sign=-1))
     if own.trait:
-        yield of_trait(own.trait, "predicted", _ranking_decimals(own, own.trait))
+        yield of_trait(own.trait, "predicted", own.estimate_decimals(own.trait))
     elif lines["index"].any():
         yield column("index", decimals=decimals_for(lines["index"], TOLD_APART))
     yield from [column("p_keep", "chance")] * own.has_chances + [column("decision", "decision")] * own.decides
@@ -90,15 +87,10 @@ def _columns(run: RunResults, own: DecisionList) -> Iterator[Column]:
     if not own.trait and run.study.limit_traits:
         short = lines["reason"].map(lambda names: ", ".join(run.names.get(name, name) for name in names.split(", ")))
         yield Column(heading("reason"), short, "text")
-    yield Column(heading("note"), _notes(own), "text")
+    yield Column(heading("note"), _notes(run, own), "text")
 
 
-def _ranking_decimals(own: DecisionList, trait: str) -> int:
-    """The estimates by which the lines are ranked have the digits that tell the best lines apart."""
-    return decimals_for(own.by_trait[trait]["predicted"], TOLD_APART * (trait == own.trait))
-
-
-def _notes(own: DecisionList) -> pd.Series:
+def _notes(run: RunResults, own: DecisionList) -> pd.Series:
     """What sets each line apart, after the reason for its decision."""
     lists = [own.by_trait[trait] for trait in own.deciding_traits]
     scored, genotyped, far = (sum(rows[name].eq(1) for rows in lists) for name in ("phenotyped", "genotyped", "far"))
@@ -108,6 +100,8 @@ def _notes(own: DecisionList) -> pd.Series:
         "a trait was not scored": (scored > 0) & (scored < len(lists)),
         "no markers": (genotyped == 0) & np.any(genotyped),
         "far from the training lines": far > 0,
+        "an extreme plot was used": run.has_outlier(own, "extreme"),
+        "a wild plot was left out": run.has_outlier(own, "wild"),
     }
     notes = (own.lines["note"] + "; ").replace("; ", "")
     for text, applies in remarks.items():
@@ -145,8 +139,7 @@ def _trait(run: RunResults, own: DecisionList, trait: str) -> dict[str, Any]:
     rows, decimals, seen = own.by_trait[trait], own.decimals[trait], run.observed(own.set, trait)
     seen = seen.assign(line=pd.Index(own.lines["line"]).get_indexer(seen["line"])).query("line >= 0")
     seen = seen.sort_values(["line", "environment"])
-    numbers = {"predicted": _ranking_decimals(own, trait), "se": decimals, "value": decimals}
-    numbers["percent_of_checks"] = 0
+    numbers = {"predicted": own.estimate_decimals(trait), "se": decimals, "value": decimals, "percent_of_checks": 0}
     trial, names = pd.factorize(seen["environment"], sort=True)
     trials = run["trials.tsv"].reindex(columns=["set", "trait", "environment", "verdict"])
     verdicts = trials[(trials["set"] == own.set) & (trials["trait"] == trait)].set_index("environment")["verdict"]
@@ -177,5 +170,4 @@ def _texts(values: np.ndarray, write: Callable[[float], str]) -> list[str]:
 
 
 def _packed(data: object) -> str:
-    """Gzipped JSON in base64, in which no name can end the element that holds it."""
-    return base64.b64encode(gzip.compress(msgspec.json.encode(data), compresslevel=4, mtime=0)).decode()
+    return packed(msgspec.json.encode(data))

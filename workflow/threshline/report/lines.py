@@ -22,12 +22,10 @@ def section(run: RunResults) -> list[Element]:
     elements += [*map(Text, rules), Collapsed("How to read the table", [*map(Text, _key(run))]), line_table.of(run)]
     return elements + table(
         "Genetic correlations of the traits",
-        run.without_constant_labels(run["genetic_correlations.tsv"].replace({"other": run.names})).drop(
-            columns="simulated", errors="ignore"
-        ),
+        run.without_constant_labels(run["genetic_correlations.tsv"].replace({"other": run.names})),
         "genetic_correlations.tsv",
-        "Of the lines' true values, as the joint model uses them: shrunk toward 0 as far as the data leave them in "
-        "doubt. Choosing on one trait moves the other accordingly.",
+        "Choosing on one trait moves the other accordingly. These are between true values, drawn toward 0 as far as "
+        "the data leave them in doubt.",
         formats={"correlation": "{:z.2f}".format},
         collapsed=True,
     )
@@ -59,7 +57,9 @@ def _key(run: RunResults) -> Iterator[str]:
         "An estimate is the best guess at a line's true value, drawn toward the mean as far as the line is poorly "
         f"known. The true value lies within one standard error of it for two lines in three. {_basis(run)}"
     )
-    yield "A field value comes from the line's own scores for that trait alone."
+    yield "A field value comes from the line's own scores for that trait alone, without markers or other traits."
+    if any(own.has_chances for own in run.decisions):
+        yield "Of ten lines whose chance of being good is 70%, expect seven to be good."
     if len(run["selection_overall.tsv"]):
         unit = "the prices' unit" if run.study.selection.prices else "standard deviations"
         yield f"The index is in {unit}, and 0 for the average candidate. Higher is better."
@@ -79,7 +79,7 @@ def _key(run: RunResults) -> Iterator[str]:
 def _basis(run: RunResults) -> str:
     """Where the estimates come from."""
     if run.study.selection.model == "joint":
-        return "The estimates come from one model of all the trials and traits, with what is known of relatives."
+        return "The estimates come from one model of all the trials and traits, with any markers or pedigree."
     if models := sorted(set(run["selection.tsv"]["model"]) - {FIELD}):
         return f"The estimates join field values with {series(map(label, models))}, which validated best."
     return "No marker model was fitted: lines are ranked on their field values."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from threshline.report.approximations import approximations
+from threshline.report import approximations
 from threshline.report.decisions import DecisionList
 from threshline.report.elements import Collapsed, Element, Heading, Text, series, table
 from threshline.report.labels import count
@@ -17,7 +17,7 @@ FILE = "list_validation.tsv"
 MOST_TRAITS = 4  # in a sentence
 HIDDEN = {"trials": "trials", "forward": "a later year", "family": "whole families", "cv": "random lines"}
 # For tested lines and for new ones, the schemes that are most like their use. The first group with a result is quoted.
-QUOTED = {1: [["trials"], ["forward"]], 0: [["forward", "family"], ["cv"], ["trials"]]}
+QUOTED = {1: [["trials", "forward"]], 0: [["forward", "family"], ["cv"], ["trials"]]}
 _KINDS = {1: "tested", 0: "untested"}
 _GAINS = ["gain", "gain_promised", "gain_se"]
 _SHARES = {  # of the kept lines, by their headings
@@ -26,6 +26,10 @@ _SHARES = {  # of the kept lines, by their headings
     "at_random": "best_kept_at_random",
     "expected_to_be_good": "good_kept_promised",
 }
+_WHY_LOWER = (
+    "Hidden plots are noisy too, so fewer lines meet the rule there than are truly good. Where such a share is near "
+    "its promise, the chances in the list can be believed."
+)
 
 
 def verdicts(run: RunResults, own: DecisionList) -> Iterator[str]:
@@ -103,11 +107,16 @@ def _outcomes(run: RunResults, sets: Sequence[str], trait: str) -> list[str]:
         why = "too few have trials to hide" if run.study.has_plots else "the study has no trials to hide"
         return said if rows["tested"].any() else [f"Tested lines: not checked, since {why}.", *said]
     if FILE not in run.files:
-        return ["This run did not validate the list."]
+        return ["This run did not check the list on hidden plots."]
     why = f"too few lines have informative trials to hide{' for every trait' * (not trait)}"
-    others = run[FILE].loc[run[FILE]["set"].isin(sets), "trait"].replace(run.names).unique() if not trait else []
-    instead = f" What could be checked, for {series(others, MOST_TRAITS)}, is in the tables below." * bool(len(others))
-    return [f"The list could not be validated: {why}.{instead}"]
+    checked = {} if trait else {name: _rows(run, sets, name) for name in run.names}
+    alone = [
+        f"For {run.names[name]} alone, by its own rule. {' '.join(found)}"
+        for name, own in checked.items()
+        for tested in QUOTED
+        if (found := list(_of_lines(run, own, tested, name)))
+    ]
+    return [f"The list could not be checked on hidden plots: {why}.", *alone[:MOST_TRAITS]]
 
 
 def _of_lines(run: RunResults, rows: pd.DataFrame, tested: int, main: str) -> Iterator[str]:
@@ -164,16 +173,17 @@ def section(run: RunResults) -> list[Element]:
         elements += [Heading(title)] * bool(title) + [
             *map(Text, [*_chances(lists, sets, trait), *_outcomes(run, sets, trait)])
         ]
-    elements += map(Text, approximations(run))
+    elements += map(Text, approximations.of_the_list(run))
     if (rows := run[FILE]).empty:
         return elements
     rows = rows.sort_values("tested", ascending=False, kind="stable")
     overall, own = rows[rows["rule"] == OVERALL], rows[rows["rule"] == OWN]
     return [
         *elements,
+        Text(_WHY_LOWER),
         Collapsed("How the list was checked", [*map(Text, _method(run))]),
-        *_tables(run, overall, "by the rule over all traits"),
-        *_tables(run, own, "by each trait's own rule"),
+        *_tables(run, overall, ", by the rule over all traits"),
+        *_tables(run, own, ", by each trait's own rule" * (len(run.study.traits) > 1)),
     ]
 
 
@@ -186,7 +196,7 @@ def _tables(run: RunResults, rows: pd.DataFrame, rule: str) -> list[Element]:
     formats = dict.fromkeys(_SHARES, "{:.0%}".format) | dict.fromkeys(_GAINS, _gain) | {"r": "{:z.2f}".format}
     return [
         element
-        for title, own in ((f"Good lines kept {rule}", counts), (f"Gains {rule}", gains))
+        for title, own in ((f"Kept lines in each test{rule}", counts), (f"Gains in each test{rule}", gains))
         for element in table(title, own, FILE, formats=formats, collapsed=True)
     ]
 
@@ -198,9 +208,6 @@ def _method(run: RunResults) -> list[str]:
         how += " Unless trials were hidden, the estimates are the chosen marker model's held-out predictions."
     return [
         how,
-        "No trial shows which lines are truly best. A kept line counts as having met the rule if its hidden plots "
-        "meet it, and since those are noisy too, even a perfect list would stay below 100%. The promise beside that "
-        "share allows for the noise. Where the two agree, trust the share that is expected to be good.",
-        "A gain is how much better the kept lines were than the mean of those scored, in the trait's units. It is "
-        "not biased by that noise. A line counts once in each fold that scores it.",
+        "A gain is how much better the kept lines were than the mean of those scored, in the trait's units. "
+        "The noise of the hidden plots does not bias it. A line counts once in each fold that scores it.",
     ]

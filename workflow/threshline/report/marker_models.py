@@ -4,28 +4,36 @@ import numpy as np
 import pandas as pd
 
 from threshline.compare.models_and_metrics import BASELINE, DECISION_METRICS, compared_models
+from threshline.report import approximations
 from threshline.report.catalogue import DECISIONS, MODEL_COMPARISON
-from threshline.report.elements import Element, Heading, Text, series, table
+from threshline.report.elements import Collapsed, Element, Text, series, table
 from threshline.report.labels import count, label, span
 from threshline.report.outputs import outputs
 from threshline.report.run_results import FIT, MOST_SETS, RunResults
 
 MOST_PARAGRAPHS = 6  # one for each set and trait; the table has the rest
+_TERMS = (
+    "Ranking accuracy is the correlation of a model's ranking score with the field values of lines that it had not "
+    "seen. Relative efficiency is 1 for a model that picks the best lines. AUC is the chance that a line which meets "
+    "the rule is ranked above one which does not."
+)
 
 
 def section(run: RunResults) -> list[Element]:
     """The best models in words, then cross-validation, new families and years, and the predictions."""
-    if not (compared := _cross_validation(run)) and run.accuracy.empty:
+    if run["recommendation.tsv"].empty and run.accuracy.empty:
         return []
-    role = "None of them makes the list." if run.study.selection.model == "joint" else "The best makes the list."
-    paragraphs = [f"These models predict lines without a plot of their own, from markers alone. {role}"]
-    elements: list[Element] = [*map(Text, paragraphs + _findings(run)[:MOST_PARAGRAPHS]), *compared]
-    for title, part in {
-        "New families and years": _validation(run),
-        "Predictions for untested lines against their field values": outputs(run, DECISIONS),
-    }.items():
-        elements += [Heading(title), *part] if part else []
-    return elements
+    role = "The best makes the list."
+    if run.study.selection.model == "joint":
+        role = "You need not choose one: the list has its own model, of all the trials and markers together."
+    paragraphs = [f"These models predict untested lines from markers alone. {role}", *_findings(run)[:MOST_PARAGRAPHS]]
+    figures = outputs(run, MODEL_COMPARISON) + outputs(run, DECISIONS)
+    elements = [
+        *map(Text, paragraphs + approximations.of_marker_models(run)),
+        *_cross_validation(run),
+        *_validation(run),
+    ]
+    return elements + [Collapsed("Figures of the marker models", figures)] * bool(figures)
 
 
 def _findings(run: RunResults) -> list[str]:
@@ -34,10 +42,11 @@ def _findings(run: RunResults) -> list[str]:
     found = []
     for trait, own in _with_auc(run, recommended).groupby("trait", sort=False):
         if len(own) > MOST_SETS:
-            found.append(f"{run.names[str(trait)]}: {_many_sets(run, own)} {_on_untested_lines(run, own)}")
+            found.append(f"For {run.names[str(trait)]}: {_many_sets(run, own)} {_on_untested_lines(run, own)}")
         else:
             found += [
-                f"{run.subject(row['set'], str(trait))}: {_choice(run, row)} {_on_untested_lines(run, own.loc[[key]])}"
+                f"For {run.subject(row['set'], str(trait))}, {_choice(run, row)} "
+                + _on_untested_lines(run, own.loc[[key]])
                 for key, row in own.iterrows()
             ]
     return found
@@ -54,16 +63,14 @@ def _choice(run: RunResults, recommended: pd.Series) -> str:
     if len(models) == 1:
         return f"{model} was the only model tried."
     text = f"{model} validated best of {len(models)} models"
-    if pd.notna(recommended["beats_rrblup"]):
-        verdict = ", and beats rrBLUP" if recommended["beats_rrblup"] else ", but the data cannot tell it from rrBLUP"
-        text += f"{verdict} ({_p(recommended['p_rrblup'])})"
-    elif BASELINE not in models:
-        text += "; rrBLUP was not among them"
-    tied = [other for other in recommended["tied_with"].split(",") if other]
-    if others := [label(other) for other in tied if other != BASELINE or pd.isna(recommended["beats_rrblup"])]:
-        start = "Nor can they tell it" if recommended["beats_rrblup"] == 0 else "The data cannot tell it"
-        return f"{text}. {start} from {series(others, 4, 'or')}."
-    return f"{text}." if tied else f"{text}. Its lead over every other model is more than chance."
+    tied = [other for other in recommended["tied_with"].split(",") if other and other != BASELINE]
+    if recommended["beats_rrblup"] == 1:
+        text += " and beats rrBLUP"
+    elif recommended["beats_rrblup"] == 0 or BASELINE in recommended["tied_with"].split(","):
+        tied.insert(0, BASELINE)
+    if tied:
+        return f"{text}, but the data cannot tell it from {series(map(label, tied), 4, 'or')}."
+    return f"{text}. Its lead over every other model is more than chance."
 
 
 def _many_sets(run: RunResults, recommended: pd.DataFrame) -> str:
@@ -86,32 +93,31 @@ def _many_sets(run: RunResults, recommended: pd.DataFrame) -> str:
 def _on_untested_lines(run: RunResults, recommended: pd.DataFrame) -> str:
     """How well the winners rank: in random folds, in whole families and in other years."""
     r, auc = recommended["promised_r"].dropna(), recommended["auc"].dropna()
-    parts = [f"a correlation of {span(r, 'z.2f')} with field values"] if len(r) else []
-    parts += [f"an AUC of {span(auc, '.2f')}, where guessing has 0.50"] if len(auc) else []
-    sentences = [f"For untested lines like these, expect {' and '.join(parts)}."] if parts else []
+    sentences = []
+    if len(r):
+        sentences = [
+            f"Expect a ranking accuracy of {span(r, 'z.2f')} on untested lines like these, where guessing has 0."
+        ]
+    elif len(auc):
+        sentences = [f"Expect an AUC of {span(auc, '.2f')} on untested lines like these, where guessing has 0.50."]
     rows = run.accuracy.merge(recommended[["set", "trait", "model"]])
     for scheme, start, part, words in (
-        ("family", "With whole families held out", "r_within_families", "within families"),
-        ("forward", "In forward validation", "r_new_lines", "for new lines alone"),
+        ("family", "For a new family", "r_within_families", "within families"),
+        ("forward", "For a later year", "r_new_lines", "for new lines alone"),
     ):
         mean, apart, seen = rows[rows["scheme"] == scheme].reindex(columns=["score_r", part, "overlap"]).mean()
         if pd.notna(mean):
             verb = "averages" if rows["scheme"].eq(scheme).sum() > 1 else "is"
-            further = f" ({apart:z.2f} {words})" if pd.notna(apart) else ""
-            further += f"; {seen:.0%} of the lines were also in training" if seen > 0 else ""
-            sentences.append(f"{start}, the correlation {verb} {mean:z.2f}{further}.")
+            further = f" ({apart:z.2f} {words})" if abs(apart - mean) >= 0.005 else ""
+            further += f", but {seen:.0%} of its lines were also in training" if seen > 0 else ""
+            sentences.append(f"{start}, it {verb} {mean:z.2f}{further}.")
     return " ".join(sentences)
-
-
-def _p(p: float) -> str:
-    """A p-value for a sentence, to two significant digits."""
-    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def _cross_validation(run: RunResults) -> list[Element]:
     """The best models, every model's cross-validation, and their differences."""
     elements: list[Element] = []
-    if len(recommended := run["recommendation.tsv"]):
+    if len(recommended := run["recommendation.tsv"]) > MOST_SETS:  # fewer are all put in words
         best = _with_auc(run, recommended)[["set", "trait", "model", "promised_r", "auc"]]
         elements += table(
             "The best marker model",
@@ -119,14 +125,14 @@ def _cross_validation(run: RunResults) -> list[Element]:
                 best.assign(beats_rrBLUP=recommended["beats_rrblup"].map({1: "yes", 0: "cannot tell"}).fillna(""))
             ),
             "recommendation.tsv",
-            "The model with the highest correlation in cross-validation. The promise takes off the luck that made it "
-            "win. “Cannot tell” does not mean that two models are equal.",
+            "The model that ranked best in cross-validation. What to expect is less the luck that made it win. "
+            "“Cannot tell” does not mean that two models are equal.",
         )
     papers = run.study.outputs != "standard"  # whose decisions are not the list's
     metrics = ["score_r", "rmse", "relative_efficiency", *(DECISION_METRICS if papers else ["auc"])]
     if len(rows := _scheme(run, "cv", metrics)):
         repeats = int(run["summary.tsv"].query("scheme == 'cv'")["n"].max())
-        caption = f"Means over {count(repeats, 'repeat')} of {run.study.validation.folds} folds."
+        caption = f"Means over {count(repeats, 'repeat')} of {run.study.validation.folds} folds. {_TERMS}"
         caption += papers * (
             " A line to keep is the positive class, and decisions are the paper's: a prediction must pass the "
             "threshold itself."
@@ -134,34 +140,35 @@ def _cross_validation(run: RunResults) -> list[Element]:
         if apart := [label(model) for model in run.study.apart if model in run.study.models]:
             caption += f" Set apart from the comparisons: {series(apart)}."
         elements += table("Every model in cross-validation", rows, "summary.tsv", caption, collapsed=len(rows) > 30)
-    elements += table(
+    if len(contrasts := run["contrasts.tsv"]) and not papers:
+        contrasts = contrasts[contrasts["metric"] == "score_r"]
+    return elements + table(
         "Differences between models",
-        run.without_constant_labels(run["contrasts.tsv"]).rename(
-            columns={"other": "against", "estimate": "difference"}
-        ),
+        run.without_constant_labels(contrasts).rename(columns={"other": "against", "estimate": "difference"}),
         "contrasts.tsv",
-        "Paired by fold, with 95% intervals corrected for the overlap of training sets. Unlike those above, "
-        "these p-values do not allow for the number of models tried.",
+        "Paired by fold, with 95% intervals corrected for the overlap of training sets. The p-values "
+        "do not allow for the number of models tried.",
         collapsed=True,
     )
-    return elements + outputs(run, MODEL_COMPARISON)
 
 
 def _validation(run: RunResults) -> list[Element]:
     """The accuracy for whole families held out, and in forward validation."""
     rest = ["relative_efficiency", "auc"]
     return table(
-        "Whole families held out",
+        "New families",
         _scheme(run, "family", ["score_r", "r_within_families", *rest]),
         "summary.tsv",
-        "What to expect of a new cross. The correlation within families leaves out the differences between them: it "
-        "is what counts when choosing among sibs.",
+        "Whole families were hidden. The accuracy within families leaves out the differences between them: it is what "
+        "counts when choosing among sibs.",
+        collapsed=True,
     ) + table(
-        "Forward validation",
+        "A later year (forward validation)",
         _scheme(run, "forward", ["score_r", "r_new_lines", "overlap", *rest]),
         "summary.tsv",
         "A year or set predicted from others. Lines that were also in training flatter the result, so the "
-        "correlation of the new lines is given apart; it is missing where too few were new.",
+        "accuracy for new lines is given apart, where enough were new.",
+        collapsed=True,
     )
 
 

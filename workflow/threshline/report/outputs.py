@@ -11,9 +11,14 @@ MOST_OF_A_KIND = 6  # of the figures and tables that are made for each set or tr
 
 
 def outputs(run: RunResults, category: str, wanted: Callable[[Output], bool] = lambda _: True) -> list[Element]:
-    """The figures of one category, the recommendation's first, then its tables. The reproduction has a paper's own."""
+    """The figures of one category, the comparison of models first, then a paper's tables unless it is reproduced.
+
+    The other tables for publication repeat the page's own, and are only linked.
+    """
     paths = [path for path, output in run.outputs.items() if output.category == category and wanted(output)]
-    paths = [path for path in paths if not (paper_number(path) and "reproduction.tsv" in run.files)]
+    paths = [
+        path for path in paths if ("reproduction.tsv" not in run.files if paper_number(path) else path.endswith(".png"))
+    ]
     return shown(run, sorted(paths, key=lambda path: (path.endswith(".tsv"), not path.startswith("figures/models"))))
 
 
@@ -32,5 +37,5 @@ def shown(run: RunResults, paths: Iterable[str]) -> list[Element]:
             rows = run.as_written(path).drop(columns="Note", errors="ignore")
             elements += table(output.title, rows, path, output.caption, collapsed=True)
     if unshown:
-        elements.append(Text(f"Further sets and traits are beside this page, not in it: {series(unshown, 3)}."))
+        elements.append(Text(f"Further sets and traits are not in this page: {series(unshown, 3)}."))
     return elements

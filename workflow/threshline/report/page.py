@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,6 +13,7 @@ from markupsafe import Markup
 from threshline.config.choices import missing_text
 from threshline.data.files import PathLike, write_text
 from threshline.report import appendices, data_checks, finding, lines, list_checks, marker_models, reproduction, trials
+from threshline.report.attachments import attached_tables, workbook_address
 from threshline.report.cautions import cautions
 from threshline.report.elements import Element
 from threshline.report.labels import count
@@ -20,9 +21,7 @@ from threshline.report.run_results import RunResults
 
 TEMPLATES = Path(__file__).with_name("templates")
 STYLES = ["tabulator/tabulator.min.css", "page.css", "lines.css"]
-SCRIPTS = ["tabulator/tabulator.min.js", "sort.js", "lines.js"]
-WORKBOOK = "selection.xlsx"
-LARGEST_WORKBOOK = 5_000_000  # bytes, that travels inside the page
+SCRIPTS = ["tabulator/tabulator.min.js", "sort.js", "files.js", "lines.js"]
 # In the order of a breeder's questions.
 SECTIONS: dict[str, tuple[str, Callable[[RunResults], list[Element]]]] = {
     "reproduction": ("Reproduction", reproduction.section),
@@ -47,9 +46,12 @@ def write_report(run: RunResults, path: PathLike) -> None:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=without_folders,
+        finalize=lambda value: without_folders(value) if type(value) is str else value,
     )
-    environment.filters["linked"] = lambda text: _linked(str(without_folders(text)), run.files)
+    attached = attached_tables(run, without_folders)
+    environment.filters["linked"] = lambda text: _linked(without_folders(text), run.files, attached)
+    environment.filters["link"] = lambda file: _link(file, attached)
+    environment.tests["attached"] = attached.__contains__
     style, script = _joined(STYLES), _joined(SCRIPTS)
     sizes = {"set": len(study.sets), "trait": len(study.traits)}
     page = environment.get_template("page.html").render(
@@ -59,7 +61,8 @@ def write_report(run: RunResults, path: PathLike) -> None:
         statements=finding.opening(run),
         cautions=list(cautions(run)),
         sections=[(name, title, elements) for name, (title, make) in SECTIONS.items() if (elements := make(run))],
-        workbook=_workbook(run),
+        workbook=Markup(workbook_address(run)),
+        attached=attached,
         licence=(TEMPLATES / "tabulator" / "LICENSE").read_text(encoding="utf-8"),
         style=style,
         script=script,
@@ -75,21 +78,17 @@ def _joined(names: Sequence[str]) -> Markup:
     return Markup(re.sub(r"(?m)^/[/*]# sourceMappingURL=.*$", "", text))
 
 
-def _workbook(run: RunResults) -> Markup:
-    """The workbook's address: the workbook itself if it is small enough, so that it is mailed with the page."""
-    if WORKBOOK not in run.files:
-        return Markup()
-    if (run.folder / WORKBOOK).stat().st_size > LARGEST_WORKBOOK:
-        return Markup(WORKBOOK)
-    content = base64.b64encode((run.folder / WORKBOOK).read_bytes()).decode()
-    return Markup(f"data:application/vnd.openxmlformats-officedocument.spreadsheetml.sheet;base64,{content}")
+def _link(file: str, attached: Collection[str]) -> Markup:
+    """A file that is not in the page says so, since its link leads nowhere once the page is mailed."""
+    if file in attached:
+        return Markup('<a href="{}" data-attached>{}</a>').format(quote(file), file)
+    return Markup('<a href="{}">{}</a> (in the study\'s folder)').format(quote(file), file)
 
 
-def _linked(text: str, files: Sequence[str]) -> Markup:
+def _linked(text: str, files: Sequence[str], attached: Collection[str]) -> Markup:
     """The text, escaped, with a link on each of the run's files that it names."""
-    parts = re.split(r"(?<![\w./-])([\w./+-]+\.(?:tsv\.gz|tsv|xlsx|png))\b", text)
-    link = Markup('<a href="{}">{}</a>')
-    return Markup().join(link.format(quote(part), part) if part in files else part for part in parts)
+    parts = re.split(r"(?<![\w./-])([\w./+-]+\.(?:tsv\.gz|tsv|png))\b", text)
+    return Markup().join(_link(part, attached) if part in files else part for part in parts)
 
 
 def _hash(text: str) -> str:
@@ -97,8 +96,8 @@ def _hash(text: str) -> str:
     return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _without_folders(inputs: list[str]) -> Callable[[object], object]:
+def _without_folders(inputs: list[str]) -> Callable[[str], str]:
     """A filter that shows an input given by an absolute path by its name alone, since a report is passed on."""
     absolute = sorted((file for file in inputs if Path(file).is_absolute()), key=len, reverse=True)
-    pattern = re.compile("|".join(map(re.escape, absolute)) or "(?!)")
-    return lambda value: pattern.sub(lambda found: Path(found[0]).name, value) if type(value) is str else value
+    pattern = re.compile("|".join(map(re.escape, absolute)))
+    return lambda text: pattern.sub(lambda found: Path(found[0]).name, text) if absolute else text

@@ -89,6 +89,11 @@ class RunResults:
         plots = read_table(self.folder / "plots.tsv.gz", OUTLIER_COLUMNS)
         return plots[plots["outlier"] != ""]
 
+    def has_outlier(self, decisions: DecisionList, kind: str) -> pd.Series:
+        """Which lines of a list have a "wild" or an "extreme" plot in a trait that decides."""
+        plots = self.outliers[self.outliers["trait"].isin(decisions.deciding_traits)]
+        return decisions.lines["line"].isin(plots["line"][(plots["set"] == decisions.set) & (plots["outlier"] == kind)])
+
     def observed(self, name: str, trait: str) -> pd.DataFrame:
         """Each line's value in each trial that grew it: adjusted, or its plain mean if the field model gives none."""
         return self._observed.get((name, trait), pd.DataFrame(columns=OBSERVED))

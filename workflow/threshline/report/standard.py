@@ -14,9 +14,9 @@ _RECOMMENDED = ("predictions.tsv.gz", "recommendation.tsv")
 
 KINDS = {
     "scheme_grid": Kind(
-        "grids", MODEL_COMPARISON, ("summary.tsv",), "Accuracy under each way of holding lines out",
-        "Correlation of the ranking score with the field value; darker is better, and each row's best is bold. Trust "
-        "the row that is most like your use: new lines of known families, new families, or a new year.",
+        "grids", MODEL_COMPARISON, ("summary.tsv",), "Ranking accuracy in each kind of validation",
+        "Darker is better, and each row's best is bold. Trust the row that is most like your use: new lines of known "
+        "families (cross-validation), new families, or a later year (forward validation).",
         ("models", "schemes"), "trait",
     ),
     "accuracy_table": Kind(
@@ -25,34 +25,32 @@ KINDS = {
         ("models",),
     ),
     "model_contrasts": Kind(
-        "decisions", MODEL_COMPARISON, ("summary.tsv", "contrasts.tsv", "recommendation.tsv"), "Which model to use",
-        "Accuracy in cross-validation, and paired differences with 95% intervals corrected for the overlap of "
-        "training sets. An interval that crosses zero leaves the difference open. Each interval stands alone; the "
-        "recommendation also allows for the number of models tried.",
+        "decisions", MODEL_COMPARISON, ("summary.tsv", "contrasts.tsv", "recommendation.tsv"), "The marker models",
+        "Accuracy in cross-validation, and differences with their 95% intervals. An interval that crosses zero leaves "
+        "the difference open. The verdict below the figure also allows for the number of models tried.",
         NEEDS_COMPARISON, "fit",
     ),
     "predicted_observed": Kind(
-        "decisions", DECISIONS, _RECOMMENDED, "Predicted against observed",
-        "Each line as the recommended model predicted it while it was held out, in the first repeat of "
-        "cross-validation.",
+        "decisions", DECISIONS, _RECOMMENDED, "Predictions against field values",
+        "Each line as the best marker model predicted it while it was hidden, in the first repeat of cross-validation.",
         NEEDS_COMPARISON, "fit",
     ),
     "calibration": Kind(
-        "decisions", DECISIONS, _RECOMMENDED, "Calibration of the probability to keep",
-        "Held-out predictions of each set's recommended model, in five bins of equal size by probability of meeting "
-        "the keep rule. On the diagonal, lines meet the rule as often as was predicted.",
+        "decisions", DECISIONS, _RECOMMENDED, "Do the marker model's chances hold?",
+        "Hidden lines in five groups of equal size, by the chance that the best marker model gave them. On the "
+        "diagonal, their field values meet the rule as often as it said.",
         NEEDS_COMPARISON,
     ),
     "trade_off": Kind(
         "decisions", DECISIONS, _RECOMMENDED, "Good lines lost against field work saved",
-        "Held-out lines are discarded worst first, as each set's recommended model ranks them. The further the curve "
+        "Hidden lines are discarded worst first, as each set's best marker model ranks them. The further the curve "
         "lies below the diagonal, the more the model saves over discarding at random.",
         NEEDS_COMPARISON,
     ),
     "structure": Kind(
         "population", MARKERS, ("structure.tsv", "structure_scree.tsv"), "Population structure",
-        "The lines on the first two principal components of their markers, by k-means cluster. The number of "
-        "clusters is at the elbow of the sum of squares within clusters.",
+        "Lines that lie close have similar markers. The axes are principal components, and the colours k-means "
+        "clusters, as many as the elbow of the lower right curve suggests.",
         ("genotypes",),
     ),
     "score_table": Kind(
@@ -80,7 +78,7 @@ KINDS = {
     ),
     "line_values": Kind(
         "population", FIELD_TRIALS, ("line_values.tsv",), "Field values of the lines",
-        "The values that the field stage gives the lines, with the keep threshold where that is a fixed value.",
+        "How far the lines differ on their own scores. A dashed line marks a fixed limit.",
         (), "trait",
     ),
 }  # fmt: skip
@@ -89,8 +87,8 @@ DECISION_FIGURES = {"figures/calibration": Entry("calibration"), "figures/trade-
 LAYOUT = {
     "tables/trials": Entry("score_table"),
     "figures/trial-correlations": Entry("trial_correlations"),
-    "figures/field-maps": Entry("field_maps"),
     "figures/heritability": Entry("heritability"),
+    "figures/field-maps": Entry("field_maps"),
     "figures/line-values": Entry("line_values"),
     "figures/structure": Entry("structure"),
     "tables/accuracy": Entry("accuracy_table"),

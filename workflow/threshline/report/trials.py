@@ -5,20 +5,19 @@ from collections.abc import Sequence
 import pandas as pd
 
 from threshline.report.catalogue import FIELD_TRIALS, Output
-from threshline.report.elements import Collapsed, Element, Format, Heading, Text, table
+from threshline.report.elements import Collapsed, Element, Format, Heading, Text, series, table
 from threshline.report.labels import significant
 from threshline.report.outputs import MOST_OF_A_KIND, outputs
 from threshline.report.run_results import SUBJECT, RunResults
 from threshline.report.trial_cautions import name_groups
-from threshline.selection.ranking import KEEP, competing
 
 LINES_AT_EACH_END = 5  # of stability
 MOST_IN_A_GROUP = 12  # trials that are named
 
 _TERMS = (
-    "Each trial counts for what it shows. Its heritability is the share of the differences among its lines that is "
-    "genetic, and needs repeated lines. Its weight is its share in the line values. Its agreement is the correlation "
-    "of its lines with what the other trials say of them."
+    "A trial's weight is its share in the list, which grows with its size and with how well it tells lines apart. Its "
+    "heritability is the share of the differences among its lines that is genetic, and needs repeated lines. Its "
+    "agreement is the correlation of its lines with what the other trials say of them."
 )
 
 
@@ -30,12 +29,7 @@ def field_trials(run: RunResults) -> list[Element]:
         elements = _heritabilities(run) or [Text("The config names no trial design, so no trial is described.")]
         elements += _findings(run, "Outliers", "wild-plot", "many-outlying-plots", "outlying-plot")
         elements += outputs(run, FIELD_TRIALS)
-    elements += _findings(run, "Trials that share no line with the rest", "unconnected-environment")
-    components = run.without_constant_labels(run["variance_components.tsv"])
-    formats = {"estimate": significant}
-    return elements + table(
-        "Variance components", components, "variance_components.tsv", formats=formats, collapsed=True
-    )
+    return elements + _findings(run, "Trials that share no line with the rest", "unconnected-environment")
 
 
 def _trait_by_trait(run: RunResults) -> list[Element]:
@@ -102,12 +96,12 @@ def _verdicts(run: RunResults, traits: Sequence[str]) -> list[Element]:
     groups = trials["group"].mask(trials["group"] == "").groupby([trials["set"], trials["trait"]]).transform("nunique")
     rows = trials.assign(verdict=verdict[0], why=verdict[2], group=trials["group"].where(groups > 1, ""))
     rows = rows.sort_values("why", key=lambda why: why == "", kind="stable")
-    columns = ["trial", "verdict", "why", "heritability", "weight", "agreement", "group", "lines", "plots"]
+    columns = ["trial", "verdict", "weight", "heritability", "agreement", "group", "mean", "lines", "plots", "why"]
     formats: dict[str, Format] = dict.fromkeys(["heritability", "agreement"], "{:z.2f}".format)
-    formats |= {"weight": "{:.1%}".format}
-    caption = "Each line's value in each trial is in line_by_trial.tsv."
+    formats |= {"weight": "{:.1%}".format} | _in_units(traits, "mean")
+    extent = series(f"{number:,} {word}" for word, number in verdict[0].value_counts().items())
     rows = _shown(run, rows, traits, columns)
-    return table("What each trial counts for", rows, "trials.tsv", caption, formats=formats)
+    return table("What each trial counts for", rows, "trials.tsv", formats=formats, extent=extent)
 
 
 def _plots_to_look_up(run: RunResults, traits: Sequence[str]) -> list[Element]:
@@ -122,8 +116,8 @@ def _plots_to_look_up(run: RunResults, traits: Sequence[str]) -> list[Element]:
     )
     caption = (
         "Compare these with the field book. A wild plot is contradicted by other evidence, or implausible for the "
-        "trait. An extreme one may well be true. Under phenotypes in the config, “trust: {file_rows: 12}” gives the "
-        "plot of row 12 its weight, and “drop: {file_rows: 12}” leaves it out."
+        "trait. An extreme one may well be true. Under phenotypes in the config, “trust: {file_rows: 12}” uses the "
+        "plot of row 12, and “drop: {file_rows: 12}” leaves it out."
     )
     if len(run.findings("scores-over-dates")):
         caption += " A score here sums up the plot's dates, and the row is its first."
@@ -134,12 +128,15 @@ def _plots_to_look_up(run: RunResults, traits: Sequence[str]) -> list[Element]:
 
 def _stability(run: RunResults, traits: Sequence[str]) -> list[Element]:
     """The kept lines at both ends of stability, for each set and trait. A line clean in every plot shows none."""
-    if (lists := run["selection.tsv"]).empty:
-        return []
-    kept = _of(lists, traits).loc[
-        competing(lists) & (lists["decision"] == KEEP), [*SUBJECT, "line", "rank", "predicted"]
+    parts = [
+        own.kept[["set", "line", "rank"]].assign(trait=trait)
+        for own in run.decisions
+        for trait in traits
+        if own.trait in ("", trait)
     ]
-    kept = kept.merge(run["line_values.tsv"][[*SUBJECT, "line", "stability", "plots", "at_floor"]])
+    if not parts:
+        return []
+    kept = pd.concat(parts).merge(run["line_values.tsv"][[*SUBJECT, "line", "stability", "trials", "at_floor"]])
     kept = kept[kept["stability"].notna() & (kept["at_floor"] != 1)]
     ends = []
     for _, lines in kept.sort_values("stability", kind="stable").groupby(SUBJECT):
@@ -152,11 +149,11 @@ def _stability(run: RunResults, traits: Sequence[str]) -> list[Element]:
         return []
     return table(
         "The steadiest and the least steady of the kept lines",
-        _shown(run, pd.concat(ends), traits, ["line", "among_the", "stability", "rank", "predicted", "plots"]),
+        _shown(run, pd.concat(ends), traits, ["line", "among_the", "stability", "rank", "trials"]),
         "line_values.tsv",
         "Stability is how far a line's results stray, from trial to trial, from what is expected of it: a standard "
         "deviation in the trait's units, so lower is steadier. It needs two trials, and from few it is a rough guide.",
-        formats=_in_units(traits, "stability", "predicted"),
+        formats=_in_units(traits, "stability"),
         collapsed=True,
     )
 

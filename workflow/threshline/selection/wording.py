@@ -47,6 +47,8 @@ def overall_rule(study: Study, within: str = "", names: Mapping[str, str] | None
         parts = [f"{names[name]} ({word} {weight:g})" for name, weight in study.index_weights.items()]
         among = "Among those that do, the" if limits else "The"
         index = ", ".join(parts) or "these traits"
+        if not study.selection.prices and set(study.index_weights.values()) == {1}:
+            index = ", ".join(names[name] for name in study.index_weights) + ", weighted equally" * (len(parts) > 1)
         sentences.append(f"{among} rule is {_share_or_checks(keep, within)} on an index of {index}.")
     if shown := [names[name] for name, trait in study.traits.items() if not trait.select]:
         sentences.append(f"Only shown: {', '.join(shown)}.")

@@ -20,17 +20,16 @@ CUTS = np.linspace(0, 1, 101)
 
 
 def model_contrasts(results: Results) -> Figure:
-    """Each model's correlation, and its gains over rrBLUP and over guessing with their intervals."""
+    """Each model's correlation, and its differences from rrBLUP with their intervals."""
     recommendation = results.read("recommendation.tsv").iloc[0]
     contrasts = results.read("contrasts.tsv")
     means = results.read("summary.tsv", scheme="cv", metric="score_r").set_index("model")["mean"]
     means = means.reindex(compared_models(results.study)).sort_values(ascending=False, kind="stable")
     models = list(means.index)
-    questions = {
-        (BASELINE, "score_r"): "Gain in r over rrBLUP",
-        (BASELINE, "decision_accuracy"): "Gain in decision accuracy over rrBLUP",
-        (GUESS, "decision_accuracy"): "Gain in decision accuracy over guessing",
-    }
+    questions = {(BASELINE, "score_r"): "Ranking accuracy, less rrBLUP's"}
+    if results.study.outputs != "standard":  # a paper's decisions, which are not the list's
+        questions[BASELINE, "decision_accuracy"] = "Decision accuracy, less rrBLUP's"
+        questions[GUESS, "decision_accuracy"] = "Decision accuracy, less that of guessing"
     questions = {key: text for key, text in questions.items() if key[0] in set(contrasts["other"])}
     figure, panels = style.panels(1 + len(questions), 1, 0.62 + 0.16 * len(models))
     for row, (model, mean) in enumerate(means.items()):
@@ -54,7 +53,7 @@ def model_contrasts(results: Results) -> Figure:
         recommendation["beats_rrblup"], ""
     )
     promise = f" Expect r = {recommendation['promised_r']:.2f}." if pd.notna(recommendation["promised_r"]) else ""
-    figure.supxlabel(style.wrapped(f"Recommended: {label(recommendation['model'])}.{promise}{verdict}"))
+    figure.supxlabel(style.wrapped(f"Validated best: {label(recommendation['model'])}.{promise}{verdict}"))
     return figure
 
 
@@ -66,25 +65,25 @@ def _held_out(results: Results, columns: list[str]) -> pd.DataFrame:
 
 
 def predicted_observed(results: Results) -> Figure:
-    """The recommended model's held-out predictions against the line values."""
+    """The recommended model's held-out predictions against the field values."""
     lines = _held_out(results, ["repeat", "line", "observed", "predicted", "score", "observed_keep"])
     lines = lines[lines["repeat"] == lines["repeat"].min()].sort_values("line")
-    trait, model = style.shorten(results.options.trait, 22), lines["model"].iloc[0]
+    model = lines["model"].iloc[0]
     column = "predicted" if lines["predicted"].notna().any() else "score"
     figure, (axes,) = style.panels(1, 1, 3.6)
     size = np.clip(5000 / len(lines), 1, 14)
     look = {"s": size, "alpha": 0.7, "linewidths": 0, "rasterized": len(lines) > 5000}
-    for keep, name, colour, shape in ((1, "Meets the keep rule", style.BLUE, "D"), (0, "Does not", "#999999", "o")):
+    for keep, name, colour, shape in ((1, "Meets the rule", style.BLUE, "D"), (0, "Does not", "#999999", "o")):
         chosen = lines[lines["observed_keep"] == keep]
         axes.scatter(chosen[column], chosen["observed"], color=colour, marker=shape, label=name, **look)
     if column == "predicted":
         middle = lines["predicted"].mean()
-        axes.axline((middle, middle), slope=1, color=style.INK, linewidth=0.7, label="Observed = predicted")
+        axes.axline((middle, middle), slope=1, color=style.INK, linewidth=0.7, label="As predicted")
     varies = min(lines[column].nunique(), lines["observed"].nunique()) > 1
     r = f", r = {lines[column].corr(lines['observed']):.2f}" if varies else ""
     axes.set_title(f"{label(model)}: {len(lines):,} lines{r}")
-    axes.set_xlabel(f"Predicted {trait}" if column == "predicted" else "Ranking score (higher is better)")
-    axes.set_ylabel(f"Observed {trait} (line value)")
+    axes.set_xlabel("Predicted from markers" if column == "predicted" else "Ranking score (higher is better)")
+    axes.set_ylabel("Field value")
     figure.legend(loc="outside lower center", ncols=2, markerscale=np.sqrt(18 / size))
     return figure
 
@@ -120,7 +119,7 @@ def _trait_panels(
         models = lines["model"].unique()
         chosen = label(models[0]) if len(models) == 1 else "each set's best model"
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=xlabel, ylabel=ylabel)
-        style.heading(axes, f"{style.shorten(trait, 26)}: {chosen}")
+        style.heading(axes, f"{style.shorten(results.name_of(trait), 26)}: {chosen}")
         axes.grid()
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -147,12 +146,12 @@ def _draw_calibration(axes: Axes, lines: pd.DataFrame) -> None:
     if known.empty:
         style.explain_absence(axes, "This model gives no probabilities.")
         return
-    axes.plot([0, 1], [0, 1], "--", color=style.INK, linewidth=0.7, label="Perfect calibration")
+    axes.plot([0, 1], [0, 1], "--", color=style.INK, linewidth=0.7, label="As predicted")
     sets = [calibration_bins(rows) for rows in _single_sets(known)]
     for bins in sets:
         axes.plot(*bins.T.to_numpy(), color=style.GREY, alpha=0.45, linewidth=0.6, label="One set")
     pooled = calibration_bins(known)
-    axes.plot(*pooled.T.to_numpy(), "o-", color=style.BLUE, label="All sets" if sets else "Held-out lines")
+    axes.plot(*pooled.T.to_numpy(), "o-", color=style.BLUE, label="All sets" if sets else "Hidden lines")
     top = min(
         1, max(0.1, 1.2 * max(bins.to_numpy().max() for bins in [pooled, *sets]))
     )  # rare keeps fill the panel too
@@ -167,7 +166,7 @@ def _draw_calibration(axes: Axes, lines: pd.DataFrame) -> None:
 def _draw_trade_off(axes: Axes, lines: pd.DataFrame) -> None:
     good = lines["observed_keep"] == 1
     if not good.any():
-        style.explain_absence(axes, "No line meets the keep rule.")
+        style.explain_absence(axes, "No line meets the rule.")
         return
     axes.plot([0, 1], [0, 1], "--", color=style.INK, linewidth=0.7, label="Discarding at random")
     best = good_lines_lost(lines.assign(score=lines["observed_keep"]))
@@ -183,7 +182,7 @@ def _draw_trade_off(axes: Axes, lines: pd.DataFrame) -> None:
 def calibration(results: Results) -> Figure:
     """How often lines meet the keep rule, against the probability that they were given."""
     return _trait_panels(
-        results, ["p_keep"], _draw_calibration, "Predicted probability", "Lines that meet the keep rule"
+        results, ["p_keep"], _draw_calibration, "Chance given by the model", "Lines that meet the rule"
     )
 
 

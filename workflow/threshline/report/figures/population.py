@@ -115,7 +115,7 @@ def heritability(results: Results) -> Figure:
 
 
 def line_values(results: Results) -> Figure:
-    """A histogram of each set's line values; violins where there are many sets."""
+    """A histogram of each set's field values; violins where there are many sets."""
     trait = results.options.trait
     values = results.in_order(results.read("line_values.tsv", ["set", "value"]).dropna())
     samples = {str(name): sample.to_numpy() for name, sample in values.groupby("set", sort=False)["value"]}
@@ -134,7 +134,7 @@ def line_values(results: Results) -> Figure:
             axes.set_ylabel("Lines")
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     for axes in panels:
-        axes.set_xlabel(f"{style.shorten(trait, 18)} ({settings.better} is better)")
+        axes.set_xlabel(f"Field value ({settings.better} is better)")
     rule = settings.keep_rule
     limits = rule.between or ([] if rule.value is None else [rule.value])
     if cuts := [axes.axvline(limit, color=style.ORANGE, linestyle="--") for axes in panels for limit in limits]:

@@ -10,6 +10,7 @@ from threshline.compare.models_and_metrics import compared_models
 from threshline.config.choices import ChosenStudy
 from threshline.data.tables import read_table
 from threshline.report.catalogue import Options
+from threshline.report.labels import short_names
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Results:
             return column if order is None else column.map({name: position for position, name in enumerate(order)})
 
         return table.sort_values(["trait", "set", *further], key=key)
+
+    def name_of(self, trait: str) -> str:
+        """As the page writes it."""
+        return short_names(self.study.traits)[trait]
 
     @property
     def models(self) -> list[str]:

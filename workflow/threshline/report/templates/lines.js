@@ -25,11 +25,7 @@ function written({ kind, decimals }, value) {
   return kind === "number" ? fixed(value, decimals) : value ?? "";
 }
 
-async function unpack(id) {
-  const binary = atob(byId(id).textContent), bytes = new Uint8Array(binary.length);
-  for (let place = 0; place < bytes.length; place++) bytes[place] = binary.charCodeAt(place);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
+const unpack = (id) => unpacked(byId(id)).json();
 
 // The table
 
@@ -47,7 +43,7 @@ function defineColumn(list, column, place) {
   const tone = (value) => (kind !== "decision" ? "" : value === "keep" ? "tag good" : "tag");
   const definition = {
     field: `column${place}`,
-    titleDownload: title,
+    titleDownload: kind === "chance" ? `${title} (%)` : title,
     titleFormatter: () => make("button", title),
     formatter: (cell) => make("div", content(cell.getValue(), cell.getData()), tone(cell.getValue())),
     width: Math.max(Math.min(30 + 8.5 * longestWord, 160), Math.min(4.8 * title.length, 124), 24 + 7.5 * longest),
@@ -66,7 +62,8 @@ function defineColumn(list, column, place) {
     });
   }
   if (kind === "line") {
-    const width = Math.min(definition.width + 24, 280, 0.42 * byId("lines").clientWidth);
+    const room = byId("lines").clientWidth, forTheTag = list.check.includes(1) && room > 600 ? 56 : 24;
+    const width = Math.min(definition.width + forTheTag, 280, 0.42 * room);
     Object.assign(definition, { width, frozen: true, variableHeight: true, cssClass: "name" });
   }
   return Object.assign(definition, {
@@ -118,7 +115,7 @@ function trialsOf(trait, list, id) {
     if (!list.check[line] || !own.has(trait.trial[row])) return;
     checks.set(line, (checks.get(line) ?? new Map()).set(trait.trial[row], trait.value[row]));
   });
-  if (!own.size) return [];
+  if (!own.size) return trait.trials.length ? [make("p", "It has no score of its own.", "caption")] : [];
   const named = [...checks].filter(([line]) => line !== id).sort(([, a], [, b]) => b.size - a.size).slice(0, MOST_CHECKS);
   const rows = [...own].map(([trial, row]) => {
     const values = [...checks.values()].map((check) => check.get(trial)).filter((value) => value != null);
@@ -135,10 +132,7 @@ function trialsOf(trait, list, id) {
   });
   const headings = ["Trial", "This line", ...(checks.size ? ["Checks there"] : []), "All lines there", "Plots"];
   headings.push(...named.map(([line]) => list.columns[0].values[line]));
-  return [
-    make("div", fill(make("table"), headings, rows), "scroll"),
-    make("p", trait.adjusted ? "Values are adjusted for the field." : "Values are plain means of plots.", "caption"),
-  ];
+  return [make("div", fill(make("table"), headings, rows), "scroll")];
 }
 
 function facts(columns, id) {
@@ -156,6 +150,10 @@ function openLine(list, traits, id) {
       ...trialsOf(trait, list, id),
     ]),
   );
+  if (byId("line").querySelector("table")) {
+    const values = traits[0].adjusted ? "adjusted for the field" : "plain means of plots";
+    byId("line").lastElementChild.append(make("p", `Values in a trial are ${values}.`, "caption"));
+  }
   byId("line").showModal();
 }
 
@@ -169,7 +167,8 @@ function drawCut(list) {
     points.push(`${along(list, kept)},${100 - (100 * list.lost[kept]) / (list.lost[0] || 1)}`);
   }
   byId("lost").setAttribute("points", points.join(" "));
-  byId("about-curve").hidden = !points.length;
+  byId("about-curve").textContent = points.length ? `Good lines lost, from ${fixed(list.lost[1])} down to 0` : "";
+  byId("most").textContent = `all ${fixed(most)}`;
   byId("slider").max = byId("number").max = most;
   mark("today", list, list.kept);
   const label = byId("today-label"), left = along(list, list.kept);
@@ -200,6 +199,7 @@ async function start() {
   const showList = () => {
     list = lists[byId("list").selectedIndex];
     drawCut(list);
+    byId("only-checks").hidden = !list.check.includes(1);
     table?.destroy();
     table = buildTable(list);
     table.on("tableBuilt", () => (byId("search").value || byId("show").selectedIndex) && filter());
@@ -216,6 +216,12 @@ async function start() {
   };
   byId("list").onchange = showList;
   byId("search").oninput = byId("show").onchange = filter;
+  byId("search").onpaste = (event) => { // a column of names from a spreadsheet
+    event.preventDefault();
+    event.target.setRangeText(event.clipboardData.getData("text").trim().replace(/[\r\n\t]+/g, ", "));
+    event.target.selectionStart = event.target.selectionEnd;
+    filter();
+  };
   byId("slider").oninput = ({ target }) => (byId("number").value = move(target.value));
   byId("number").oninput = ({ target }) => target.value && move(target.value);
   byId("reset").onclick = () => (byId("number").value = move(list.kept));

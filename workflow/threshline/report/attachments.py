@@ -1,0 +1,43 @@
+"""The files that travel inside the page, so that a report mailed alone still has its tables."""
+
+import base64
+import gzip
+from collections.abc import Callable
+
+from threshline.report.run_results import RunResults
+
+WORKBOOK = "selection.xlsx"
+LARGEST_WORKBOOK = 5_000_000  # bytes
+ROOM_FOR_TABLES = 1_500_000  # bytes, once packed
+PACKING = 5  # a table shrinks about this many times at best, so a larger one is not read
+
+
+def packed(content: bytes) -> str:
+    """Gzipped, in base64, in which no name can end the element that holds it."""
+    return base64.b64encode(gzip.compress(content, compresslevel=4, mtime=0)).decode()
+
+
+def workbook_address(run: RunResults) -> str:
+    """The workbook itself if it is small enough, or else its name. Empty if the run has none."""
+    if WORKBOOK not in run.files:
+        return ""
+    if (run.folder / WORKBOOK).stat().st_size > LARGEST_WORKBOOK:
+        return WORKBOOK
+    content = base64.b64encode((run.folder / WORKBOOK).read_bytes()).decode()
+    return f"data:application/vnd.openxmlformats-officedocument.spreadsheetml.sheet;base64,{content}"
+
+
+def attached_tables(run: RunResults, shown: Callable[[str], str]) -> dict[str, str]:
+    """The .tsv files that fit, smallest first, each packed after it has passed through `shown`.
+
+    The .tsv.gz files stay behind: they hold the plots and the marker effects, which a sender may not mean to pass on.
+    """
+    sizes = {name: (run.folder / name).stat().st_size for name in run.files if name.endswith(".tsv")}
+    room, tables = ROOM_FOR_TABLES, {}
+    for name in sorted(sizes, key=sizes.__getitem__):
+        if sizes[name] > PACKING * room:
+            break
+        content = packed(shown((run.folder / name).read_bytes().decode()).encode())
+        if len(content) <= room:
+            tables[name], room = content, room - len(content)
+    return dict(sorted(tables.items()))
