@@ -161,7 +161,7 @@ def sample(lines: Lines, records: Records, terms: Terms, parameters: SamplerPara
     used = certain[environment] < 0
     grown, line = np.unique(records.line[order][used], return_inverse=True)
     sampled, label = np.unique(label[used], return_inverse=True)
-    scale = float(lines.panel.lines().norms("additive").mean()) or 1.0
+    scale = float(lines.panel.relationship("additive").diagonal().mean()) or 1.0
     known = lines, grown, terms, scale, classes, sampled, settled
     if not used.any():
         return Posterior(
