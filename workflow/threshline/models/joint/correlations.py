@@ -15,6 +15,9 @@ from threshline.models.joint.single_trait import SecondFit
 
 PROBES = 64  # random vectors that estimate a trace, to about a hundredth of itself
 PRIOR_SDS = (0.1, 0.4)  # a pair of traits is nearly unrelated, or related; the data tell how many pairs are which
+# The SD, from trial to trial, of the correlation between one trait's interaction and another's merit. Early lines may
+# escape one trial's drought, and lose yield in the next.
+CHANCE_CORRELATION = 0.35
 LEAST_EIGENVALUE = 0.05  # of a matrix of correlations: no trait is taken to follow from the others without error
 
 
@@ -57,7 +60,12 @@ def estimate_correlations(fits: Sequence[SecondFit], kernel: Floats, seed: int) 
         scores[index, 1] += score
         information[index, 1, 1] += more
     first, second = np.transpose(pairs)
-    matrices[:, first, second] = matrices[:, second, first] = _posterior_means(scores, information).T
+    genetic, residual = _posterior_means(scores, information).T
+    # However many lines there are, few trials leave the genetic correlation in doubt. The residual one is then a guide
+    # to it (Cheverud 1988), and traits whose two correlations are equal borrow little from each other.
+    shared = np.array([fit.shared_interaction for fit in fits])
+    trust = PRIOR_SDS[1] ** 2 / (PRIOR_SDS[1] ** 2 + CHANCE_CORRELATION**2 * (shared[first] + shared[second]))
+    matrices[:, first, second] = matrices[:, second, first] = residual + trust * (genetic - residual), residual
     return _positive_definite(matrices[0]), _positive_definite(matrices[1])
 
 

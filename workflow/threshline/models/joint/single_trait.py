@@ -39,6 +39,7 @@ class SecondFit:
     residual_factor: float  # on the field stage's variances of the error and the independent interaction
     weighted_residuals: Floats  # Py
     projection: Floats  # P
+    shared_interaction: float  # the variance of the trials' interactions, weighted as in the average line's record
 
 
 def fit_each_kernel(
@@ -83,4 +84,7 @@ def fit_mixture(first: FirstFit, sampled: Names, trials: Names, kernel: Floats) 
         variances, factor = fit.variances, fit.parameters["residual"]
         weighted[sample.rows] = fit.weighted_residuals
         projection[np.ix_(sample.rows, sample.rows)] = fit.solver.projection
-    return SecondFit(sample, variances.get(RELATED, 0.0), variances[INDEPENDENT], factor, weighted, projection)
+    data = first.data
+    weights = np.bincount(data.trial.codes, data.record_weight) / max(np.count_nonzero(data.precision), 1)
+    shared = float(weights**2 @ data.interaction_variance)
+    return SecondFit(sample, variances.get(RELATED, 0.0), variances[INDEPENDENT], factor, weighted, projection, shared)
