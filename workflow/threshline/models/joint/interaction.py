@@ -27,7 +27,7 @@ def lend_interaction(traits: Mapping[str, TraitData]) -> dict[str, TraitData]:
     The field stage has to count its interaction as merit. A correlated trait would then follow that one trial.
     """
     linked = {name: np.bincount(data.line.codes, data.information > 0).max() > 1 for name, data in traits.items()}
-    ratios = [_interaction_ratio(data) for name, data in traits.items() if linked[name] and data.unit]
+    ratios = [interaction_ratio(data) for name, data in traits.items() if linked[name] and data.unit]
     lent = dict(traits)
     for name, data in traits.items():
         if ratios and not linked[name]:
@@ -37,7 +37,7 @@ def lend_interaction(traits: Mapping[str, TraitData]) -> dict[str, TraitData]:
     return lent
 
 
-def _interaction_ratio(data: TraitData) -> float:
+def interaction_ratio(data: TraitData) -> float:
     """In a typical informative trial."""
     weights = np.bincount(data.trial.codes, data.information)
     return float(weights @ data.interaction_variance / (weights @ data.loading**2 * data.line_variance))
@@ -55,12 +55,17 @@ def split_interaction(data: TraitData, lines: Names, trials: Names, kernel: Floa
     share = np.clip(_common_share(sample, kernel), LEAST_SHARE, np.inf if identified else USUAL_SHARE)
     common = share * sample.related_interaction
     related = common[columns]
-    for index, trial in enumerate(columns):
-        rows = np.flatnonzero(sample.departure_shares[:, trial] > LEAST_SHARE)[: OWN_SHARE_LINES[1]]
-        if identified and len(rows) >= OWN_SHARE_LINES[0]:
-            guess, least = common.copy(), FIRST_GUESS * np.median(sample.residual_variances[rows, trial])
-            guess[trial] = max(guess[trial], least * ~data.replicated[index])
-            related[index] = guess[trial] * _own_factor(sample, kernel, trial, rows, guess)
+    residuals = np.bincount(data.trial.codes, data.residual_variance) / np.bincount(data.trial.codes)
+    guesses = np.maximum(related, FIRST_GUESS * residuals * ~data.replicated)
+    # Where two unreplicated trials disagree, the field stage finds only error. So they too get a variance, as a pair.
+    groups = np.arange(len(columns))[:, None] if identified else [np.flatnonzero(data.varies & ~data.replicated)]
+    for group in groups:
+        rows = np.flatnonzero(sample.departure_shares[:, columns[group[:1]]] > LEAST_SHARE)[: OWN_SHARE_LINES[1]]
+        if len(rows) >= OWN_SHARE_LINES[0]:
+            guess = common.copy()
+            guess[columns[group]] = guesses[group]
+            factor = _own_factor(sample, kernel, columns[group[0]], rows, guess)
+            related[group] = guesses[group] * factor * (1 if identified else USUAL_SHARE)
     data = data.with_interaction_of(related / USUAL_SHARE)
     return data, np.clip(related, *np.outer([LEAST_SHARE, 1 - LEAST_SHARE], data.interaction_variance))
 

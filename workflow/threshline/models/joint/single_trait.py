@@ -8,13 +8,16 @@ import numpy as np
 from threshline.arrays import Floats, Names
 from threshline.mixed.dense import DenseSolver
 from threshline.models.joint.germplasm import Germplasm, positions
-from threshline.models.joint.interaction import USUAL_SHARE, split_interaction
+from threshline.models.joint.interaction import USUAL_SHARE, interaction_ratio, split_interaction
 from threshline.models.joint.marker_part import MarkerPart, fit_marker_part, marker_merits
 from threshline.models.joint.sample import Sample
 from threshline.models.joint.trait_data import TraitData
 from threshline.models.joint.variances import INDEPENDENT, fit_records
 
 RELATED = "related"
+# Of the interaction's variance: the least that the merits' is expected to be. Where trials disagree, the field stage's
+# estimate is 0, and the kernels would then count for nothing beside the single markers.
+LEAST_MERIT = 0.25
 FEWEST_LINES = 10  # with fewer records, a trait's variances are the priors'
 
 
@@ -59,7 +62,8 @@ def fit_each_kernel(
     kernel = np.mean(list(kernels.values()), axis=0)
     data, interaction = split_interaction(data, sampled, trials, kernel)
     sample = Sample.of(data, sampled, trials, interaction)
-    fit = fit_records(sample, kernels, kernel, even)
+    expected = max(1.0, LEAST_MERIT * interaction_ratio(data))
+    fit = fit_records(sample, kernels, kernel, {name: expected * share for name, share in even.items()})
 
     recorded = lines.take(sample.rows)
     if "additive" in kernels and recorded.genotyped.sum() >= FEWEST_LINES:

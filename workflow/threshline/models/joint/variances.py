@@ -14,6 +14,7 @@ from threshline.mixed.fit import Fit
 from threshline.mixed.model import MixedModel, Residual, Term
 from threshline.mixed.priors import Dirichlet, LogDensity, Prior
 from threshline.mixed.reml import fit_reml
+from threshline.models.joint.kinship import MARKER_KERNELS
 from threshline.models.joint.sample import Sample
 
 INDEPENDENT, INTERACTION = "independent", "interaction"
@@ -39,6 +40,23 @@ class LogNormal:
         return LogDensity(-(standard**2) / 2, -standard * slope, np.outer(slope, slope))
 
 
+@dataclass(frozen=True)
+class EvenSources:
+    """A Dirichlet prior on the shares of the sources of relationship, among which all marker kernels count as one.
+
+    Were each to count, they would claim three times the families' share, however useless the markers.
+    """
+
+    names: Sequence[str]
+
+    def log_density(self, values: Floats) -> LogDensity:
+        source = np.array([MARKER_KERNELS[0] if name in MARKER_KERNELS else name for name in self.names])
+        sources = np.unique(source)
+        sums = (sources[:, None] == source).astype(float)
+        own = Dirichlet(sources.tolist(), EVENNESS).log_density(sums @ values)
+        return LogDensity(own.value, own.gradient @ sums, sums.T @ own.curvature @ sums)
+
+
 def fit_records(sample: Sample, kernels: Mapping[str, Floats], interaction: Floats, start: Mapping[str, float]) -> Fit:
     """REML on the lines' records, with a term for each kernel and an independent one.
 
@@ -54,8 +72,10 @@ def fit_records(sample: Sample, kernels: Mapping[str, Floats], interaction: Floa
     model = MixedModel(terms, residual=Residual(weight=1 / own, known=np.zeros(len(own))), solver="dense")
     genetic = [*kernels, INDEPENDENT]
     priors: list[Prior] = [
-        Dirichlet(genetic, EVENNESS),
+        EvenSources(genetic),
         LogNormal(genetic, sum(start.values()), LOG_SD),
         LogNormal(["residual"], 1.0, (1 / LOG_SD**2 + sample.residual_df / 2) ** -0.5),
     ]
+    if of_markers := [name for name in kernels if name in MARKER_KERNELS]:
+        priors.append(Dirichlet(of_markers, EVENNESS))
     return fit_reml(sample.record, model, priors, {**start, INTERACTION: 1.0, "residual": 1.0}, TOLERANCE)
