@@ -60,13 +60,19 @@ def estimate_correlations(fits: Sequence[SecondFit], kernel: Floats, seed: int) 
         scores[index, 1] += score
         information[index, 1, 1] += more
     first, second = np.transpose(pairs)
-    genetic, residual = _posterior_means(scores, information).T
-    # However many lines there are, few trials leave the genetic correlation in doubt. The residual one is then a guide
-    # to it (Cheverud 1988), and traits whose two correlations are equal borrow little from each other.
-    shared = np.array([fit.shared_interaction for fit in fits])
-    trust = PRIOR_SDS[1] ** 2 / (PRIOR_SDS[1] ** 2 + CHANCE_CORRELATION**2 * (shared[first] + shared[second]))
-    matrices[:, first, second] = matrices[:, second, first] = residual + trust * (genetic - residual), residual
+    matrices[:, first, second] = matrices[:, second, first] = _posterior_means(scores, information).T
     return _positive_definite(matrices[0]), _positive_definite(matrices[1])
+
+
+def trusted_correlations(genetic: Floats, residual: Floats, fits: Sequence[SecondFit]) -> Floats:
+    """The genetic correlations by which the traits borrow from each other.
+
+    However many lines there are, few trials leave a genetic correlation in doubt. The residual one is then a guide to
+    it (Cheverud 1988), and traits whose two correlations are equal borrow little from each other.
+    """
+    doubt = CHANCE_CORRELATION**2 * np.array([fit.data.shared_interaction for fit in fits])
+    trust = PRIOR_SDS[1] ** 2 / (PRIOR_SDS[1] ** 2 + np.add.outer(doubt, doubt))
+    return _positive_definite(residual + trust * (genetic - residual))
 
 
 def _between_records(first: _Trait, second: _Trait, kernel: Floats, probes: Floats) -> tuple[Floats, Floats]:

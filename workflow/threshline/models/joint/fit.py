@@ -9,7 +9,7 @@ from threshline.data.splits import derive_seed
 from threshline.mixed.multitrait import MultitraitModel, TraitCovariances, Trial, TrialEffects
 from threshline.mixed.multitrait_fit import solve_multitrait
 from threshline.models.joint.centring import mix
-from threshline.models.joint.correlations import as_correlations, estimate_correlations
+from threshline.models.joint.correlations import as_correlations, estimate_correlations, trusted_correlations
 from threshline.models.joint.germplasm import Germplasm, positions
 from threshline.models.joint.guarantees import keep_guarantees
 from threshline.models.joint.interaction import lend_interaction
@@ -46,7 +46,9 @@ def fit_joint_model(data: Mapping[str, TraitData], lines: Germplasm, seed: int, 
     mixture = mix(kernels, shares, (len(reference.names),) * 2)
     kernel = mixture.among_first(len(sampled))
     second = [fit_mixture(own, sampled, trials, kernel) for own in first]
-    covariances = _covariances(second, *estimate_correlations(second, kernel, derive_seed(seed, "correlations")))
+    genetic, residual = estimate_correlations(second, kernel, derive_seed(seed, "correlations"))
+    estimated = _covariances(second, genetic, residual)
+    covariances = _covariances(second, trusted_correlations(genetic, residual, second), residual)
 
     merits = np.column_stack([own.marker_merits for own in first])
     of_markers = merits.T @ merits / max(lines.genotyped.sum(), 1)
@@ -56,7 +58,7 @@ def fit_joint_model(data: Mapping[str, TraitData], lines: Germplasm, seed: int, 
     if shares and len(lines) > REFERENCE_LINES:
         features = features.astype(np.float32)  # as precise as the remainder, and twice as fast
         remainder = Remainder(kinship, lines, features)
-    values = _trials(first, second, names, trials)
+    values = _trials(second, names, trials)
     model = MultitraitModel(values, features, diagonal, covariances, without_markers, remainder)
     posterior, fitted, duals = solve_multitrait(model)
     add_merits(fitted, posterior, merits)
@@ -74,7 +76,7 @@ def fit_joint_model(data: Mapping[str, TraitData], lines: Germplasm, seed: int, 
         names=names,
         tested=np.column_stack([np.isin(names, own.line.levels) for own in data.values()]),
         fitted=fitted,
-        genetic_correlations=as_correlations(covariances.related + covariances.independent + of_markers),
+        genetic_correlations=as_correlations(estimated.related + estimated.independent + of_markers),
         variances={
             name: _variance_table(own.unit, fit, shares, variance)
             for (name, own), fit, variance in zip(data.items(), second, of_markers.diagonal(), strict=True)
@@ -104,13 +106,13 @@ def _covariances(fits: Sequence[SecondFit], genetic: Floats, residual: Floats) -
     )
 
 
-def _trials(first: Sequence[FirstFit], second: Sequence[SecondFit], lines: Names, trials: Names) -> list[Trial]:
+def _trials(fits: Sequence[SecondFit], lines: Names, trials: Names) -> list[Trial]:
     """Every trait's values and variances, gathered trial by trial."""
-    shape = len(trials), len(first)
+    shape = len(trials), len(fits)
     loadings, related, independent = np.zeros(shape), np.ones(shape), np.ones(shape)
     columns = []  # for every value that is used: its trial, line and trait, itself, and its error variance
-    for index, (own_fit, fit) in enumerate(zip(first, second, strict=True)):
-        data, shared = own_fit.data, own_fit.related_interaction
+    for index, fit in enumerate(fits):
+        data, shared = fit.data, fit.related_interaction
         trial, line = np.searchsorted(trials, data.trial.levels), positions(data.line.levels, lines)
         least, interaction = TINY * np.where(data.loading > 0, data.loading**2, 1), data.interaction_variance
         loadings[trial, index] = data.loading
@@ -125,7 +127,7 @@ def _trials(first: Sequence[FirstFit], second: Sequence[SecondFit], lines: Names
     for index in range(len(trials)):
         own = trial == index
         members, row = np.unique(line[own], return_inverse=True)
-        values, errors = np.full((len(members), len(first)), np.nan), np.zeros((len(members), len(first)))
+        values, errors = np.full((len(members), len(fits)), np.nan), np.zeros((len(members), len(fits)))
         values[row, trait[own]], errors[row, trait[own]] = value[own], error[own]
         effects = TrialEffects(loadings[index], related[index], independent[index])
         gathered.append(Trial(effects, members, values, errors))

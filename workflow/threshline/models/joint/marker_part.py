@@ -1,7 +1,7 @@
 """What single markers tell of a line's merit beyond the kernels: large effects, and a forest's interactions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,12 +45,13 @@ def marker_merits(parts: Sequence[MarkerPart | None], lines: Germplasm) -> Float
 
 
 def fit_marker_part(
-    background: Fit, genotyped: Flags, codes: Array, trees: int, coverage: float, seed: int
+    background: Fit, genotyped: Flags, codes: Array, trees: int, coverage: float, lasting: float, seed: int
 ) -> tuple[MarkerPart, Floats]:
     """With its values for the genotyped lines of `background`, whose `codes` these are; the forest's are out of bag.
 
     `coverage` is the share of the trait's lines that `background` has. The kernels learn from all of them, so the
-    forest counts for less where it has seen only some.
+    forest counts for less where it has seen only some. `lasting` is the share of an effect on the records that is
+    merit; the rest is the marker's interaction with these trials, which a few of them do not average out.
     """
     fit = background if genotyped.all() else refit_on(background, np.flatnonzero(genotyped))
     large = fit_large_effects(codes, fit, SPARSE_PRIOR)
@@ -62,4 +63,5 @@ def fit_marker_part(
         weight = coverage * SAFE_WEIGHTS["trees"] * min(1, marked / (marked + np.median(unmarked)) / ENOUGH_SIGNAL)
         forest = grow_beside_kernels(codes, fit.response - KERNELS_FIRST * held_out(fit), trees, seed, 1 / unmarked)
         merits += weight * forest.out_of_bag
-    return MarkerPart(large, forest, float(weight), float(merits.mean())), merits - merits.mean()
+    large, merits = replace(large, effects=lasting * large.effects), lasting * merits
+    return MarkerPart(large, forest, float(lasting * weight), float(merits.mean())), merits - merits.mean()

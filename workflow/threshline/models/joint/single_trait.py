@@ -27,7 +27,6 @@ class FirstFit:
 
     data: TraitData  # without the marker part
     variances: Mapping[str, float]
-    related_interaction: Floats  # by trial: the variance of the part that follows the kernels
     marker_part: MarkerPart | None
     marker_merits: Floats  # of all lines; the forest has not seen the line that it predicts
 
@@ -36,13 +35,14 @@ class FirstFit:
 class SecondFit:
     """With one mixture of the kernels. Every sampled line has a row in the arrays, of zeros if it has no record."""
 
+    data: TraitData  # without the marker part, and with room for the related interaction
+    related_interaction: Floats  # by trial: the variance of the part that follows the mixture
     sample: Sample
     related: float  # variances
     independent: float
     residual_factor: float  # on the field stage's variances of the error and the independent interaction
     weighted_residuals: Floats  # Py
     projection: Floats  # P
-    shared_interaction: float  # the variance of the trials' interactions, weighted as in the average line's record
 
 
 def fit_each_kernel(
@@ -57,29 +57,34 @@ def fit_each_kernel(
     """`kernels` are among the `sampled` lines, which are the first of `lines`."""
     merits, part = np.zeros(len(lines)), None
     even = dict.fromkeys([*kernels, INDEPENDENT], 1 / (len(kernels) + 1))
-    if not kernels or np.isin(sampled, data.line.levels[data.is_typical]).sum() < FEWEST_LINES:
-        return FirstFit(data, even, USUAL_SHARE * bool(kernels) * data.interaction_variance, part, merits)
+    if not kernels or not _has_enough_lines(data, sampled):
+        return FirstFit(data, even, part, merits)
     kernel = np.mean(list(kernels.values()), axis=0)
-    data, interaction = split_interaction(data, sampled, trials, kernel)
-    sample = Sample.of(data, sampled, trials, interaction)
-    expected = max(1.0, LEAST_MERIT * interaction_ratio(data))
+    split, interaction = split_interaction(data, sampled, trials, kernel)
+    sample = Sample.of(split, sampled, trials, interaction)
+    expected = max(1.0, LEAST_MERIT * interaction_ratio(split))
     fit = fit_records(sample, kernels, kernel, {name: expected * share for name, share in even.items()})
 
     recorded = lines.take(sample.rows)
     if "additive" in kernels and recorded.genotyped.sum() >= FEWEST_LINES:
         coverage = len(recorded) / data.is_typical.sum()
-        part, cross_fitted = fit_marker_part(fit, recorded.genotyped, recorded.codes, trees, coverage, seed)
+        lasting = expected / (expected + split.shared_interaction)
+        part, cross_fitted = fit_marker_part(fit, recorded.genotyped, recorded.codes, trees, coverage, lasting, seed)
         others = ~np.isin(np.arange(len(lines)), sample.rows[recorded.genotyped])
         merits[~others], merits[others] = cross_fitted, marker_merits([part], lines.take(others))[:, 0]
     left = data.less(merits[positions(data.line.levels, lines.names)])
-    return FirstFit(left, {name: fit.variances[name] for name in even}, interaction, part, merits)
+    return FirstFit(left, {name: fit.variances[name] for name in even}, part, merits)
 
 
 def fit_mixture(first: FirstFit, sampled: Names, trials: Names, kernel: Floats) -> SecondFit:
-    """The variances of what the marker part leaves."""
-    sample = Sample.of(first.data, sampled, trials, first.related_interaction)
-    variances = {INDEPENDENT: first.variances[INDEPENDENT]}
-    if related := sum(first.variances.values()) - variances[INDEPENDENT]:
+    """The variances of what the marker part leaves. The interaction is split anew, since it follows this kernel too."""
+    data, variances = first.data, {INDEPENDENT: first.variances[INDEPENDENT]}
+    related = sum(first.variances.values()) - variances[INDEPENDENT]
+    interaction = USUAL_SHARE * bool(related) * data.interaction_variance
+    if related and _has_enough_lines(data, sampled):
+        data, interaction = split_interaction(data, sampled, trials, kernel)
+    sample = Sample.of(data, sampled, trials, interaction)
+    if related:
         variances[RELATED] = related**2 / (related + first.marker_merits.var())  # about the difference, but positive
     factor, weighted, projection = 1.0, np.zeros(len(sampled)), np.zeros(kernel.shape, dtype=np.float32)
     if len(sample.rows) >= FEWEST_LINES:
@@ -88,7 +93,9 @@ def fit_mixture(first: FirstFit, sampled: Names, trials: Names, kernel: Floats) 
         variances, factor = fit.variances, fit.parameters["residual"]
         weighted[sample.rows] = fit.weighted_residuals
         projection[np.ix_(sample.rows, sample.rows)] = fit.solver.projection
-    data = first.data
-    weights = np.bincount(data.trial.codes, data.record_weight) / max(np.count_nonzero(data.precision), 1)
-    shared = float(weights**2 @ data.interaction_variance)
-    return SecondFit(sample, variances.get(RELATED, 0.0), variances[INDEPENDENT], factor, weighted, projection, shared)
+    related, independent = variances.get(RELATED, 0.0), variances[INDEPENDENT]
+    return SecondFit(data, interaction, sample, related, independent, factor, weighted, projection)
+
+
+def _has_enough_lines(data: TraitData, sampled: Names) -> bool:
+    return np.isin(sampled, data.line.levels[data.is_typical]).sum() >= FEWEST_LINES

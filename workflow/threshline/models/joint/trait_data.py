@@ -118,5 +118,11 @@ class TraitData:
         """By line: the best unshrunk estimate of its merit - `mean` from its own values."""
         return self._by_line(self.record_weight * self.deviation)
 
+    @cached_property
+    def shared_interaction(self) -> float:
+        """The variance of the trials' interactions, weighted as in the average line's `record`."""
+        weights = np.bincount(self.trial.codes, self.record_weight) / max(np.count_nonzero(self.precision), 1)
+        return float(weights**2 @ self.interaction_variance)
+
     def _by_line(self, by_value: Floats) -> Floats:
         return np.bincount(self.line.codes, by_value).astype(float)
