@@ -33,7 +33,7 @@ def remake_list(make: Maker, records: SetRecords, evidence: Mapping[str, Evidenc
     A trait is scored where both sides have an informative trial. None if no trait is, or if the list cannot be made.
     """
     table, plots = records.records, records.observations
-    shown, hidden = {}, {}
+    shown, sides = {}, {}
     for trait, own in evidence.items():
         of_trait = plots.trait.isin([trait])
         if (rows := masks.shown & of_trait).any():
@@ -41,14 +41,19 @@ def remake_list(make: Maker, records: SetRecords, evidence: Mapping[str, Evidenc
             seen = own.rests_on(plots.take(rows))
             unseen = own.rests_on(plots.take(masks.hidden & of_trait)) & ~seen
             if seen.any() and unseen.any():
-                hidden[trait] = own.by_line(unseen).combine_first(_of_checks(own, plots))
-    if not hidden:
+                sides[trait] = seen, unseen
+    if not sides:
         return None
     try:
         estimates, at_floor, limits = make(shown)
     except InputError as error:
         warnings.warn(f"No list can be made without this fold's plots. {error}", stacklevel=1)
         return None
+    means, hidden = pd.DataFrame(estimates.means, estimates.names, estimates.traits), {}
+    for trait in means.columns.intersection(list(sides)):
+        seen, unseen = sides[trait]
+        own = evidence[trait].as_in(seen, means[trait])
+        hidden[trait] = own.by_line(unseen).combine_first(_of_checks(own, plots))
     return ListFold.of(estimates, at_floor, hidden, limits)
 
 

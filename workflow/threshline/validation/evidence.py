@@ -17,7 +17,7 @@ from threshline.validation.trait_data import trait_data
 class Evidence:
     """One trait's value for each line in each informative trial, free of the field's trend."""
 
-    cells: pd.DataFrame  # line, trial, value, variance (of its error and its interaction)
+    cells: pd.DataFrame  # line, trial, value, variance (of its error and interaction), loading, information
 
     @classmethod
     def of(cls, data: TraitData, trials: pd.DataFrame, plots: Observations, trait: Trait) -> "Evidence":
@@ -39,6 +39,8 @@ class Evidence:
             "trial": (data.trial.levels if len(plots.trial.levels) > 1 else plots.trial.levels)[trial[used]],
             "value": data.mean + factor * data.deviation[used],
             "variance": factor**2 * data.residual_variance[used],
+            "loading": data.loading[trial[used]],
+            "information": data.information[used],
         }
         return cls(pd.DataFrame(columns))
 
@@ -46,6 +48,19 @@ class Evidence:
         """Which cells have one of these plots."""
         own = pd.MultiIndex.from_arrays([plots.line.labels, plots.trial.labels])
         return pd.MultiIndex.from_frame(self.cells[["line", "trial"]]).isin(own)
+
+    def as_in(self, shown: Flags, estimates: pd.Series) -> "Evidence":
+        """On the scale of `estimates` by line that were made from the `shown` cells.
+
+        Those are for a typical one of their own trials. After a season of drought, its level and the differences in it
+        may be half of those in a typical trial of all seasons.
+        """
+        cells, own = self.cells, self.cells[shown]
+        of_shown, of_all = (np.average(part["loading"], weights=part["information"]) for part in (own, cells))
+        factor = of_shown / of_all
+        shifts = (estimates - factor * self.by_line(shown)["value"]).dropna()
+        shift = shifts.mean() if len(shifts) else (1 - factor) * cells["value"].mean()
+        return Evidence(cells.assign(value=shift + factor * cells["value"], variance=factor**2 * cells["variance"]))
 
     def by_line(self, cells: Flags) -> pd.DataFrame:
         """Each line's mean `value` in these cells, and that mean's `variance` about the line's merit."""
