@@ -16,6 +16,7 @@ from threshline.errors import InputError
 from threshline.markers.panel import Panel
 from threshline.models.joint import fit
 from threshline.models.joint.centring import mix
+from threshline.models.joint.correlations import trusted_correlations
 from threshline.models.joint.germplasm import Germplasm
 from threshline.models.joint.kinship import GAUSSIAN_KERNELS, Kinship, Reference
 from threshline.models.joint.model import JointModel
@@ -112,6 +113,59 @@ def test_useless_markers_cost_next_to_nothing():
         r = [list_of(plots, Germplasm(names, None, own)).corr(series.truth["T1"]) for own in (None, shuffled)]
         losses.append(r[0] - r[1])
     assert np.mean(losses) < 0.01
+
+
+def in_trials(series, values):
+    """One plot of each line in each trial, from a row of values for each trial."""
+    table = pd.DataFrame(np.transpose(values), series.truth.index.rename("line")).add_prefix("E")
+    return table.assign(family=series.families).reset_index().melt(["line", "family"], var_name="environment")
+
+
+def test_useless_markers_do_not_change_what_families_are_credited_with():
+    ratios = []
+    for seed in range(3):
+        series, rng = simulate_genotyped_series(200, 1, seed=seed), np.random.default_rng(seed)
+        lines, family = germplasm(series), series.families.astype(int)
+        merits = 0.7 * rng.normal(size=8)[family] + 0.7 * rng.normal(size=200)
+        plots = in_trials(series, merits + 0.7 * rng.normal(size=(3, 8))[:, family] + rng.normal(size=(3, 200)))
+        shuffled = Panel.from_codes(lines.names, rng.permutation(series.panel.codes))
+        spreads = [list_of(plots, replace(lines, panel=own)).groupby(family).mean().std() for own in (shuffled, None)]
+        ratios.append(spreads[0] / spreads[1])
+    assert np.mean(ratios) == pytest.approx(1, abs=0.08)
+
+
+def test_a_gene_that_shows_in_one_of_two_trials_is_not_credited_with_its_mean_effect():
+    series, rng = simulate_genotyped_series(300, 1), np.random.default_rng(0)
+    dosages, merits = series.panel.codes / UNIT, series.truth["T1"].to_numpy()
+    marker = np.abs(dosages.mean(axis=0) - 1).argmin()
+    values = merits + np.outer([2, 0], dosages[:, marker]) + rng.normal(0, 0.5, (2, 300))
+    plots = pd.concat(in_trials(series, values + rng.normal(0, 0.3, (2, 300))).assign(replicate=own) for own in "ab")
+    model = fit_plots(plots, germplasm(series))[1]
+    assert 0 < model.marker_effects[marker, 0] < 0.7
+
+
+def test_two_unreplicated_trials_that_disagree_still_predict_their_mean():
+    series = simulate_genotyped_series(
+        300, 2, traits=2, correlation=0, error_sd=0.7, untested=100, loci=400, interaction_sd=0
+    )
+    first, second = series.truth.to_numpy().T
+    values = np.array([first, second - 0.3 * first])
+    plots = in_trials(series, values + np.random.default_rng(0).normal(0, 0.7, values.shape)).drop(columns="family")
+    found = list_of(plots, replace(germplasm(series), families=None))
+    assert np.corrcoef(found, values.mean(axis=0))[0, 1] > 0.7
+
+
+def test_traits_borrow_less_from_each_other_the_fewer_their_trials():
+    genetic, residual = np.array([[1, 0.8], [0.8, 1]]), np.array([[1, 0.2], [0.2, 1]])
+    trusted = [trusted_correlations(genetic, residual, np.full(2, 1 / trials))[0, 1] for trials in (np.inf, 10, 2)]
+    assert trusted[0] == pytest.approx(0.8) and trusted[0] > trusted[1] > trusted[2] > 0.2
+
+
+def test_lines_without_markers_lose_next_to_nothing_by_their_sibs_having_them():
+    series, lines, _, _ = fitted()
+    half = replace(lines, panel=Panel.from_codes(lines.names[::2], series.panel.codes[::2]))
+    r = [list_of(series.plots, own)[1::2].corr(series.truth["T1"]) for own in (half, replace(lines, panel=None))]
+    assert r[0] > r[1] - 0.01
 
 
 def test_families_or_a_given_matrix_predict_untested_lines_and_each_may_cover_only_some():

@@ -64,13 +64,13 @@ def estimate_correlations(fits: Sequence[SecondFit], kernel: Floats, seed: int) 
     return _positive_definite(matrices[0]), _positive_definite(matrices[1])
 
 
-def trusted_correlations(genetic: Floats, residual: Floats, fits: Sequence[SecondFit]) -> Floats:
-    """The genetic correlations by which the traits borrow from each other.
+def trusted_correlations(genetic: Floats, residual: Floats, shared_interactions: Floats) -> Floats:
+    """The genetic correlations by which the traits borrow from each other, given each one's `shared_interaction`.
 
     However many lines there are, few trials leave a genetic correlation in doubt. The residual one is then a guide to
     it (Cheverud 1988), and traits whose two correlations are equal borrow little from each other.
     """
-    doubt = CHANCE_CORRELATION**2 * np.array([fit.data.shared_interaction for fit in fits])
+    doubt = CHANCE_CORRELATION**2 * shared_interactions
     trust = PRIOR_SDS[1] ** 2 / (PRIOR_SDS[1] ** 2 + np.add.outer(doubt, doubt))
     return _positive_definite(residual + trust * (genetic - residual))
 

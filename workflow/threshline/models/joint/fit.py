@@ -48,7 +48,8 @@ def fit_joint_model(data: Mapping[str, TraitData], lines: Germplasm, seed: int, 
     second = [fit_mixture(own, sampled, trials, kernel) for own in first]
     genetic, residual = estimate_correlations(second, kernel, derive_seed(seed, "correlations"))
     estimated = _covariances(second, genetic, residual)
-    covariances = _covariances(second, trusted_correlations(genetic, residual, second), residual)
+    trusted = trusted_correlations(genetic, residual, np.array([own.data.shared_interaction for own in second]))
+    covariances = _covariances(second, trusted, residual)
 
     merits = np.column_stack([own.marker_merits for own in first])
     of_markers = merits.T @ merits / max(lines.genotyped.sum(), 1)

@@ -121,7 +121,7 @@ class TraitData:
     @cached_property
     def shared_interaction(self) -> float:
         """The variance of the trials' interactions, weighted as in the average line's `record`."""
-        weights = np.bincount(self.trial.codes, self.record_weight) / max(np.count_nonzero(self.precision), 1)
+        weights = np.bincount(self.trial.codes, self.record_weight) / max(int(np.count_nonzero(self.precision)), 1)
         return float(weights**2 @ self.interaction_variance)
 
     def _by_line(self, by_value: Floats) -> Floats:
