@@ -23,7 +23,6 @@ from threshline.data.phenotypes import SetRecords
 from threshline.data.relatives import Relatives
 from threshline.data.splits import derive_seed
 from threshline.data.tables import write_table
-from threshline.field.line_values import estimate_line_values
 from threshline.markers.reference import Reference
 from threshline.report.labels import significant
 from threshline.selection.joint_selector import Markers
@@ -32,7 +31,6 @@ from threshline.selection.list_scores import OWN, score_list
 from threshline.selection.remaking import JointMaker, remake_list
 from threshline.validation.evidence import Evidence
 from threshline.validation.list_folds import list_folds
-from threshline.validation.list_model import trait_data
 
 RESULTS = Path(__file__).parent / "results" / "list_validation.tsv"
 
@@ -41,9 +39,7 @@ def folds(series: Series, study: Study, lines: pd.DataFrame) -> Iterator[tuple[s
     records = SetRecords(series.plots, lines, pd.DataFrame(), "mixed")
     plots, evidence = records.observations, {}
     for name, trait in series.traits.items():
-        own = plots.take(plots.trait.isin([name]))
-        field = estimate_line_values(own, "mixed", "auto", trait)
-        evidence[name] = Evidence.of(trait_data(field), field.trials, own, trait)
+        evidence[name] = Evidence.of_plots(plots.take(plots.trait.isin([name])), trait)
     # Every line is in the panel, so nothing needs the reference that would bring others onto it.
     make = JointMaker("all", study, Markers(series.panel, cast(Reference, None)), Relatives())
     for scheme in ("trials", "family" if series.families.ne("").any() else "cv"):

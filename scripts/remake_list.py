@@ -12,7 +12,6 @@ from threshline.config.study import Study
 from threshline.data import state
 from threshline.data.calls import Calls
 from threshline.data.files import read_arrays, write_arrays
-from threshline.data.phenotypes import SetRecords, rows_with
 from threshline.data.relatives import Relatives
 from threshline.data.splits import derive_seed
 from threshline.data.stored import load_phenotypes
@@ -23,26 +22,28 @@ from threshline.selection.list_fold import ListFold
 from threshline.selection.marker_folds import SeparateMaker
 from threshline.selection.remaking import JointMaker, Maker, remake_list
 from threshline.validation.evidence import Evidence
-from threshline.validation.list_folds import list_folds
+from threshline.validation.list_folds import list_folds, pair_fold
 
 given, settings, job = snakemake.input, snakemake.params.settings, snakemake.wildcards
 study, traits = msgspec.convert(settings["study"], Study), settings["traits"]
 source = load_phenotypes(given.phenotypes)
-records = SetRecords(
-    rows_with(source.records, set=job.set), rows_with(source.lines, set=job.set), source.given, source.adjust
-)
-plots = records.observations
-folds, fold = list_folds(job.hides, plots, derive_seed(study.seed, job.hides, job.set)), None
-if int(job.fold) <= len(folds):
-    evidence = {
-        trait: Evidence.of(
-            state.from_arrays(read_arrays(data), TraitData, {}),
-            read_table(trials),
-            plots.take(plots.trait.isin([trait])),
-            study.traits[trait],
-        )
-        for trait, data, trials in zip(traits, given.data, given.trials, strict=True)
-    }
+records = source.of_set(job.set)
+if settings["test"]:
+    records, paired = pair_fold(records, source.of_set(settings["test"]))
+    folds = [paired]
+else:
+    folds = list_folds(job.hides, records.observations, derive_seed(study.seed, job.hides, job.set))
+    folds = folds[int(job.fold) - 1 :]
+fold = None
+if folds:
+    plots, evidence = records.observations, {}
+    for trait, data, trials in zip(traits, given.data, given.trials, strict=True):
+        own, configured = plots.take(plots.trait.isin([trait])), study.traits[trait]
+        if settings["test"]:
+            evidence[trait] = Evidence.of_plots(own, configured)
+        else:
+            found = state.from_arrays(read_arrays(data), TraitData, {})
+            evidence[trait] = Evidence.of(found, read_table(trials), own, configured)
     markers = Markers.load(Path(given.panel[0]).parent) if given.panel else None
     make: Maker
     if settings["joint"]:
@@ -50,5 +51,5 @@ if int(job.fold) <= len(folds):
     else:
         best = dict(zip(traits, (read_table(file)["model"][0] for file in given.recommendations), strict=False))
         make = SeparateMaker(job.set, study, best, markers, markers and Calls.load(Path(given.calls[0]).parent))
-    fold = remake_list(make, records, evidence, folds[int(job.fold) - 1])
+    fold = remake_list(make, records, evidence, folds[0])
 write_arrays(state.to_arrays(fold, ListFold) if fold else {}, snakemake.output.fold)

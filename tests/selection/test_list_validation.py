@@ -8,16 +8,19 @@ import pandas as pd
 import pytest
 
 from threshline.config.study import Study
+from threshline.data.calls import UNIT
 from threshline.data.phenotypes import SetRecords
 from threshline.data.relatives import Relatives
 from threshline.field.line_values import estimate_line_values
+from threshline.markers.panel import Panel
 from threshline.models.joint.model import Estimates
+from threshline.selection.joint_selector import Markers
 from threshline.selection.list_fold import ListFold
 from threshline.selection.list_scores import score_list
 from threshline.selection.marker_folds import SeparateMaker
 from threshline.selection.remaking import JointMaker, remake_list
 from threshline.validation.evidence import Evidence
-from threshline.validation.list_folds import list_folds
+from threshline.validation.list_folds import list_folds, pair_fold
 from threshline.validation.list_model import trait_data
 
 
@@ -70,10 +73,18 @@ def scores(folds, lines, study):
     return score_list([("trials", fold) for fold in folds], lines.assign(set="all"), study).set_index(["rule", "trait"])
 
 
+def with_markers(lines):
+    """The joint list's maker, with random markers of so many lines. None is new, so it needs no marker reference."""
+    codes = np.random.default_rng(0).integers(0, 3, (lines, 60), dtype=np.uint8) * UNIT
+    panel = Panel.from_codes(np.char.mod("sim-%03d", np.arange(lines)), codes)
+    return JointMaker("all", TWO_TRAITS, Markers(panel, None), Relatives())
+
+
 @pytest.mark.parametrize(
     ("scheme", "adjust", "make"),
     [
-        *((scheme, "mixed", None) for scheme in ("trials", "cv", "family", "forward")),
+        *((scheme, "mixed", with_markers(35)) for scheme in ("trials", "cv", "family", "forward")),
+        ("trials", "mixed", None),
         ("trials", "none", None),
         ("trials", "mixed", SeparateMaker("all", TWO_TRAITS, {}, None, None)),
     ],
@@ -127,6 +138,31 @@ def test_the_reported_figures_match_the_truth():
     assert ((counted["good_kept_promised"] - truly_good).abs() < 0.05 * counted["kept"]).all()
     assert ((counted["best_kept_promised"] - counted["best_kept"]).abs() < 0.05 * counted["kept"]).all()
     np.testing.assert_allclose(counted["r"], counted["r_promised"], atol=0.04)
+
+
+def test_a_poor_seasons_list_is_scored_on_that_seasons_scale():
+    study, rows = study_of({"yield": {"better": "high", "keep": 22}}), []
+    for seed in range(3):
+        records = programme(study, seed, loadings=(1.5, 1.5, 1.5, 1.5))[0]
+        value = records.records["value"]
+        poor = records._replace(
+            records=records.records.assign(value=value.mask(records.records["year"] == "2001", 0.4 * value))
+        )
+        rows.append(scores(folds_of(poor, study, "forward"), records.lines, study))
+    row = pd.concat(rows).select_dtypes("number").mean()
+    assert row["gain"] == pytest.approx(row["gain_promised"], rel=0.1)
+    assert row["best_kept"] == pytest.approx(row["best_kept_promised"], rel=0.1) and row["best"] < 100
+
+
+def test_a_pair_of_sets_hides_only_the_plots_that_the_first_lacks():
+    whole = programme(TWO_TRAITS, 0, lines=40)[0]
+    train, test = (
+        whole._replace(records=whole.records.query(where).assign(set=name))
+        for name, where in [("early", "year <= '2002'"), ("late", "year >= '2002'")]
+    )
+    records, masks = pair_fold(train, test)
+    assert len(records.records) == len(whole.records) and len(records.lines) == 40
+    assert masks.hidden.tolist() == (~masks.shown).tolist() == (records.records["year"] == "2003").tolist()
 
 
 def test_a_trial_that_shows_nothing_is_no_evidence_and_makes_no_list():

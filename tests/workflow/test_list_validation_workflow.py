@@ -23,3 +23,13 @@ def test_a_rule_that_no_line_meets_is_said_on_the_terminal(tmp_path):
     said = threshline(tmp_path, "run", "config.yaml", "--config", "schemes=trials")
     assert "No line is expected to meet the rule for height, a value above 200" in said
     assert "with trials hidden, the rule kept none" in (tmp_path / "results/trial/report.html").read_text("utf-8")
+
+
+def test_the_joint_list_of_a_set_is_validated_on_the_set_that_it_is_to_predict(tmp_path):
+    sets = {"first": {"where": {"year": 2001}}, "second": {"where": {"year": 2002}}}
+    validation = {"forward": [{"train": "first", "test": "second"}]}
+    small_study(tmp_path, lines=80, models=None, sets=sets, validation=validation)
+    threshline(tmp_path, "run", "config.yaml", "results/trial/list_validation.tsv", "--config", "schemes=forward")
+    (row,) = read_table(tmp_path / "results/trial/list_validation.tsv").to_dict("records")
+    assert [row[name] for name in ("set", "scheme", "folds", "lines")] == ["first", "forward", 1, 80]
+    assert 0.4 < row["r"] < 0.9

@@ -115,7 +115,7 @@ def _list_schemes(study: Study, name: str) -> list[str]:
         "trials": study.has_plots and (own.phenotypes.environment or wide) and not given,
         "cv": predicts,
         "family": predicts and own.phenotypes.family,
-        "forward": joint and own.phenotypes.year,
+        "forward": joint and (own.phenotypes.year or any(pair.train == name for pair in study.validation.forward)),
     }
     return [scheme for scheme, present in possible.items() if present]
 

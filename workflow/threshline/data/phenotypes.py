@@ -46,6 +46,11 @@ class Phenotypes:
             self.adjust,
         )
 
+    def of_set(self, set_name: str) -> SetRecords:
+        """One set's part for all traits."""
+        records, lines = (rows_with(table, set=set_name) for table in (self.records, self.lines))
+        return SetRecords(records, lines, self.given, self.adjust)
+
 
 def rows_with(table: pd.DataFrame, **wanted: str) -> pd.DataFrame:
     """The rows that have these labels, numbered from 0."""

@@ -31,7 +31,7 @@ SETTINGS: dict[str, Callable[[StudyPlan, Any], object]] = {
     "select_lines": lambda plan, job: settings.for_selection(plan, job.set, job.trait),
     "select_on_field": lambda plan, job: settings.for_selection(plan, job.set, job.trait),
     "select_jointly": lambda plan, job: settings.for_joint_selection(plan, job.set),
-    "remake_list": lambda plan, job: list_validation.for_remaking(plan),
+    "remake_list": lambda plan, job: list_validation.for_remaking(plan, job.set, job.hides, int(job.fold)),
     "score_lists": lambda plan, job: list_validation.for_scoring(plan),
     "write_relationship": lambda plan, job: {},
     "list_models": lambda plan, job: plan.saved_models,

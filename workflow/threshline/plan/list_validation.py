@@ -18,9 +18,15 @@ def remade_lists(plan: StudyPlan) -> dict[str, tuple[str, str]]:
         plan.work("lists", scheme, name, f"fold-{fold}.npz"): (name, scheme)
         for name, schemes in plan.chosen.list_schemes.items()
         for scheme in schemes
-        for fold in range(1, LIST_FOLDS + 1)
+        for fold in range(1, (len(_test_sets(plan, name, scheme)) or LIST_FOLDS) + 1)
         if plan.selects
     }
+
+
+def _test_sets(plan: StudyPlan, name: str, scheme: str) -> list[str]:
+    """Those that `validation.forward` predicts from this set, if they share its files. They replace its years."""
+    tests = [pair.test for pair in plan.chosen.validation.forward if scheme == "forward" and pair.train == name]
+    return [test for test in tests if plan.source_of[test] == plan.source_of[name]]
 
 
 def stored_evaluations(plan: StudyPlan) -> list[Evaluation]:
@@ -43,7 +49,7 @@ def remaking_inputs(plan: StudyPlan, name: str) -> dict[str, str | list[str]]:
     }
 
 
-def for_remaking(plan: StudyPlan) -> dict[str, Any]:
+def for_remaking(plan: StudyPlan, set_name: str, scheme: str, fold: int) -> dict[str, Any]:
     """The joint model's estimates do not depend on the rule, so a new rule repeats none of its folds."""
     study = plan.configured
     traits = {
@@ -54,7 +60,8 @@ def for_remaking(plan: StudyPlan) -> dict[str, Any]:
     if not plan.joint:
         folds = Validation(study.validation.folds)
         needed = replace(needed, deregress=study.deregress, parameters=study.parameters, validation=folds)
-    return {"study": needed, "traits": list(plan.chosen.traits), "joint": plan.joint}
+    test = tests[fold - 1] if (tests := _test_sets(plan, set_name, scheme)) else None
+    return {"study": needed, "traits": list(plan.chosen.traits), "joint": plan.joint, "test": test}
 
 
 def scoring_inputs(plan: StudyPlan, folds: FoldCounts) -> dict[str, str | list[str]]:

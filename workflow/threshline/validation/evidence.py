@@ -21,14 +21,22 @@ class Evidence:
 
     @classmethod
     def of(cls, data: TraitData, trials: pd.DataFrame, plots: Observations, trait: Trait) -> "Evidence":
-        """From the field stage of all the plots, and its table of `trials`.
+        """From the field stage of all the plots, and its table of `trials`."""
+        if len(data.trial.levels) < len(plots.trial.levels):  # the study's field model does not keep the trials apart
+            return cls.of_plots(plots, trait)
+        return cls._of(data, trials, plots)
 
-        Each trial is standardised by its own spread. One factor for all then restores the trait's units, so that a
+    @classmethod
+    def of_plots(cls, plots: Observations, trait: Trait) -> "Evidence":
+        """From the default field stage."""
+        field = estimate_line_values(plots, "mixed", "auto", trait)
+        return cls._of(trait_data(field), field.trials, plots)
+
+    @classmethod
+    def _of(cls, data: TraitData, trials: pd.DataFrame, plots: Observations) -> "Evidence":
+        """Each trial is standardised by its own spread. One factor for all then restores the trait's units, so that a
         trial does not count for more because it agrees with the others.
         """
-        if len(data.trial.levels) < len(plots.trial.levels):  # the study's field model does not keep the trials apart
-            field = estimate_line_values(plots, "mixed", "auto", trait)
-            data, trials = trait_data(field), field.trials
         useless = trials.loc[trials["verdict"].str.startswith("uninformative"), "environment"]
         trial, used = data.trial.codes, (data.information > 0) & ~data.trial.isin(useless.tolist())
         noise = np.bincount(trial, data.residual_variance) / np.bincount(trial)

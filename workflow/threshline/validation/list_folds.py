@@ -1,13 +1,15 @@
-"""What is hidden from a list that is made again: trials, random lines, whole families or a later year."""
+"""What is hidden from a list that is made again: trials, random lines, whole families, a later year or another set."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from threshline.arrays import Flags
 from threshline.config.choices import LIST_FOLDS
 from threshline.data.observations import Observations
+from threshline.data.phenotypes import SetRecords
 from threshline.data.splits import assign_folds
 from threshline.validation.schemes import pack_families, year_masks
 
@@ -33,6 +35,15 @@ def list_folds(scheme: str, plots: Observations, seed: int) -> list[Masks]:
     hidden = [fold == number for number in range(LIST_FOLDS)]
     wanted = LIST_FOLDS if scheme == "trials" else math.ceil(LIST_FOLDS * ENOUGH_HIDDEN / len(plots.line.levels))
     return [Masks(~own, own) for own in hidden if own.any() and (~own & ~plots.check).any()][:wanted]
+
+
+def pair_fold(train: SetRecords, test: SetRecords) -> tuple[SetRecords, Masks]:
+    """The records of two sets of one source. The first's plots are shown, and the second's other plots hidden."""
+    both = pd.concat([train.records, test.records], ignore_index=True)
+    shown = both.index < len(train.records)
+    kept = shown | ~both.drop(columns="set").duplicated().to_numpy()
+    lines = pd.concat([train.lines, test.lines]).drop_duplicates("line", ignore_index=True)
+    return train._replace(records=both[kept].reset_index(drop=True), lines=lines), Masks(shown[kept], ~shown[kept])
 
 
 def _by_family(plots: Observations) -> np.ndarray:
