@@ -26,7 +26,7 @@ from threshline.models.registry import MODELS
 from threshline.readers.genotypes.read import read_calls
 from threshline.selection.marker_lists import select_new_lines, select_on_field_values, select_with_markers
 from threshline.selection.marker_model import ListSettings, MarkerModel
-from threshline.selection.saved_model import load_model, save_model
+from threshline.selection.saved_model import FORMAT, load_model, save_model
 from threshline.selection.workbook import list_sheets
 from threshline.simulate.population import simulate_dosages, simulate_genetic_values
 from threshline.validation.dataset import Dataset, share_threshold
@@ -237,9 +237,10 @@ def test_a_model_saved_in_format_1_still_opens_and_predicts():
 
 
 @pytest.mark.parametrize("kind", ["best", "joint"])
-def test_a_studys_models_saved_in_format_2_still_open_and_predict(kind):
-    expected = read_table(STORED / f"format-2-{kind}" / "expected.tsv")
-    table = predict(STORED / f"format-2-{kind}", STORED / "candidates.csv")
+@pytest.mark.parametrize("version", range(2, FORMAT + 1))
+def test_a_studys_models_saved_in_any_later_format_open_and_predict_as_they_did(version, kind):
+    expected = read_table(STORED / f"format-{version}-{kind}" / "expected.tsv")
+    table = predict(STORED / f"format-{version}-{kind}", STORED / "candidates.csv")
     pd.testing.assert_frame_equal(table[expected.columns], expected, check_dtype=False, atol=1e-4)
 
 
