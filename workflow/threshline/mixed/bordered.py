@@ -31,7 +31,7 @@ class BorderedPattern:
     @cached_property
     def border(self) -> SparsePattern:
         whole, own = self.whole, ~self.of_block
-        shape = (whole.shape[0], np.count_nonzero(~self.in_block))
+        shape = (whole.shape[0], int(np.count_nonzero(~self.in_block)))
         return SparsePattern(whole.rows[own], self.place[whole.columns[own]], shape)
 
     @cached_property

@@ -76,7 +76,7 @@ class LoadingsFit:
         line, group, design, groups = model.line, model.group, model.line_design, len(model.trial_of_group)
         self._loading = loadings[model.trial]
         self._weight = self._loading / residual_variances
-        self._precision = 1 + np.bincount(line, self._loading * self._weight)  # of a merit, given all else
+        self._precision: Floats = 1.0 + np.bincount(line, self._loading * self._weight)  # of a merit, given all else
 
         pattern, order = model.coupling
         entries = np.r_[self._weight, -design.data][order]
@@ -175,7 +175,7 @@ class LoadingsFit:
         reduced = -(self._regression.T @ totals).toarray()
         by_group = np.bincount(model.group, explained / self.residual_variances)
         reduced[: len(by_group)] += indicators(model.trial_of_group).toarray() * by_group[:, None]
-        squares = np.diag(np.bincount(model.trial, explained**2 / self.residual_variances))
+        squares: Floats = np.diag(np.bincount(model.trial, explained**2 / self.residual_variances)).astype(float)
         squares -= _weighted_product(totals, 1 / self._precision, totals)
         return squares - reduced.T @ self._reduced.solve(reduced)
 

@@ -157,7 +157,8 @@ class _Covariance:
         return times_each(self._of_lines, totals) + beyond
 
     def times(self, weighted: Sequence[Floats]) -> list[Floats]:
-        model, products = self.model, []
+        model = self.model
+        products: list[Floats] = []
         merits = model.features @ self._on_merits(weighted) + self.independent_merits(weighted)
         for trial, of_values, own in zip(model.trials, self._of_values, weighted, strict=True):
             features, effects = _on_interaction(model, trial, own)
