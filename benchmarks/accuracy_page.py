@@ -1,11 +1,11 @@
 """The marker models' tables in docs/evidence/accuracy.md, and each data set's figures, from the predictions."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from page_tables import cell, markdown, write_tables
 from scipy import stats
 
 from threshline.data.files import write_text
@@ -50,13 +50,11 @@ def write_page(measures: Measures, halves: dict[str, list[str]], lines: pd.Serie
     first = measures["r_first_repeat"].dropna(axis=1)
     if peers := [model for model in first if model.startswith("JanusX")]:
         blocks["JanusX"] = _means("mean r, first repeat", first[["rrblup", "stack", *peers]], halves)
-    marked = re.compile(rf"(<!-- ({'|'.join(blocks)}) -->\n).*?(<!-- end of \2 -->)", re.DOTALL)
-    page = path.read_text(encoding="utf-8")
-    write_text(marked.sub(lambda found: f"{found[1]}\n{blocks[found[2]]}\n\n{found[3]}", page), path)
+    write_tables(blocks, path)
 
 
 def _means(title: str, table: pd.DataFrame, halves: dict[str, list[str]]) -> str:
-    return _markdown([title, *table], [[half, *map(_cell, table.loc[sets].mean())] for half, sets in halves.items()])
+    return markdown([title, *table], [[half, *map(cell, table.loc[sets].mean())] for half, sets in halves.items()])
 
 
 def _contrasts(measures: Measures, halves: dict[str, list[str]], lines: pd.Series) -> str:
@@ -77,7 +75,7 @@ def _contrasts(measures: Measures, halves: dict[str, list[str]], lines: pd.Serie
     }
     groups = {**halves, "all": list(lines.index)}
     rows = [[claim, *(_interval(*_across(own[sets])) for sets in groups.values())] for claim, own in claims.items()]
-    return _markdown(["", *(f"{half} ({len(sets)})" for half, sets in groups.items())], rows)
+    return markdown(["", *(f"{half} ({len(sets)})" for half, sets in groups.items())], rows)
 
 
 def _by(predictions: pd.DataFrame, keys: list[str], figure: Callable[[pd.DataFrame], float]) -> pd.DataFrame:
@@ -115,12 +113,4 @@ def _across(values: pd.Series) -> tuple[float, float, float]:
 
 
 def _interval(estimate: float, low: float, high: float) -> str:
-    return f"{_cell(estimate)} ({_cell(low)} to {_cell(high)})"
-
-
-def _cell(value: float) -> str:
-    return f"{value:z.3f}".replace("-", "−")
-
-
-def _markdown(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] + ["---:"] * (len(header) - 1), *rows])
+    return f"{cell(estimate)} ({cell(low)} to {cell(high)})"

@@ -1,6 +1,6 @@
 """How well the list predicts hidden trials, beside its peers. It updates results/list_accuracy.tsv.
 
-python benchmarks/list_accuracy.py --mirror DIR [--rscript RSCRIPT] [--released PYTHON]
+python benchmarks/list_accuracy.py --mirror DIR [--rscript RSCRIPT]
                                    [--series NAME ...] [--designs NAME ...] [--methods NAME ...]
 
 Everything is fitted to the plots shown, the field stage too. r is the correlation, over all lines but the checks,
@@ -47,7 +47,7 @@ def _plots(count: int, **options: int) -> Callable[[Series, int], tuple[Series, 
 
 
 DESIGNS = {
-    "two-plots": Design(_plots(2), ("joint", "field", "gblup", "mrr3", "released")),
+    "two-plots": Design(_plots(2), ("joint", "field", "gblup", "mrr3")),
     "two-trials": Design(
         lambda series, seed: (series, *show_trials(series, 2, seed)), ("joint", "field", "gblup"), 6, grid=True
     ),
@@ -90,8 +90,6 @@ class Split:
             case "mrr3":
                 fit = partial(list_peers.mrr3_on_plots, options.rscript, panel=panel)
                 return pd.DataFrame({name: fit(plots[name], scores) for name, (_, scores) in self.gblup.items()})
-            case "released":
-                return list_peers.released(options.released, self.series.plots[self.shown], panel)
         families = self.series.families
         lines = Germplasm(families.index.to_numpy(str), families.to_numpy(str), panel if method == "joint" else None)
         model = fit_joint_model({name: trait_data(own) for name, own in self.fields.items()}, lines, self.seed)
@@ -99,7 +97,7 @@ class Split:
 
 
 def measure(whole: Series, name: str, options: argparse.Namespace) -> Iterator[dict]:
-    design, absent = DESIGNS[name], {"mrr3": not options.rscript, "released": not options.released}
+    design, absent = DESIGNS[name], {"mrr3": not options.rscript}
     methods = [own for own in design.methods if own in (options.methods or design.methods) and not absent.get(own)]
     for seed in range(design.splits if whole.plots["environment"].nunique() >= design.least_trials else 0):
         series, shown, hidden = design.split(whole, seed)
@@ -131,7 +129,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--mirror", type=Path, required=True)
     parser.add_argument("--rscript", help="of an R that has bWGR")
-    parser.add_argument("--released", help="a Python that has the release before the joint model")
     parser.add_argument("--series", nargs="+", default=[name for half in HALVES.values() for name in half])
     parser.add_argument("--designs", nargs="+", default=list(DESIGNS), choices=DESIGNS)
     parser.add_argument("--methods", nargs="+")

@@ -1,6 +1,5 @@
-"""What the list is compared with: textbook GBLUP, bWGR's MRR3, and the list of the release before."""
+"""What the list is compared with: textbook GBLUP and bWGR's MRR3."""
 
-import os
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -64,14 +63,3 @@ def mrr3_on_plots(rscript: str, plots: Observations, scores: Floats, panel: Pane
     variances, vectors = np.linalg.eigh(panel.kernel("additive"))
     kept = variances > 1e-6 * variances.max()
     return mrr3(rscript, values.loc[:, values.std() > 0], vectors[:, kept] * np.sqrt(variances[kept]))[0]
-
-
-def released(python: str, plots: pd.DataFrame, panel: Panel) -> pd.DataFrame:
-    """Lines x traits. `python` has the earlier release installed."""
-    with TemporaryDirectory() as folder:
-        plots.to_csv(Path(folder, "plots.csv"), index=False)
-        arrays = {name: getattr(panel, name) for name in ("names", "codes", "centre", "inverse_sd")}
-        np.savez(Path(folder, "panel.npz"), **arrays)
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        subprocess.run([python, HERE / "list_released.py", folder], check=True, env=environment)
-        return pd.read_csv(Path(folder, "predicted.csv"), dtype={"line": str}, index_col="line")

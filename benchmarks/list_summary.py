@@ -1,6 +1,8 @@
-"""Print the tables of docs/methods/list-model.md from the stored results of the list's benchmarks.
+"""Rewrite the tables of docs/evidence/list.md from the stored results of the list's benchmarks.
 
 python benchmarks/list_summary.py
+
+It prints the figures that the page's text quotes.
 """
 
 from pathlib import Path
@@ -8,42 +10,145 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from list_data import HALVES
+from page_tables import cell, markdown, write_tables
 
-RESULTS = Path(__file__).parent / "results"
+from threshline.report.labels import significant
+from threshline.selection.list_scores import OWN
+
+HERE = Path(__file__).parent
+PAGE = HERE.parent / "docs" / "evidence" / "list.md"
 HALF = {series: half for half, own in HALVES.items() for series in own}
+METHODS = {"field": "field values", "gblup": "GBLUP", "mrr3": "MRR3", "joint": "the list"}
+SERIES = {"drops": "DROPS", "soynam": "SoyNAM", "indiana": "Indiana", "cimmyt": "CIMMYT"}
+TRAITS = {"R8": "maturity", "Yield.Mg.ha": "yield"}
+DESIGNS = {"two-trials": "two whole trials", "80-lines": "80 lines with one plot each"}
+DATA = {"design": "design (7 data sets)", "held-out": "held out (8)"}
 
 
-def show(title: str, table: pd.DataFrame) -> None:
-    table = table.reset_index()
-    print(f"\n{title}\n\n| {' | '.join(map(str, table))} |\n|{'---|' * table.shape[1]}")
-    for row in table.itertuples(index=False):
-        print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
+def read(name: str) -> pd.DataFrame:
+    return pd.read_csv(HERE / "results" / f"list_{name}.tsv", sep="\t", dtype={"case": str})
 
 
-def compare(design: str, rows: pd.DataFrame) -> None:
-    """Each trait's mean r, each half's, and the peers that lead the joint model by two paired standard errors."""
-    splits = rows.pivot_table("r", ["half", "series", "trait", "split"], "method")
-    by_trait = splits.groupby(["half", "series", "trait"]).mean()
-    leads = splits.drop(columns="joint").sub(splits["joint"], axis=0).groupby(["half", "series", "trait"])
-    ahead = leads.mean() > 2 * leads.sem()
-    show(design, by_trait.assign(ahead=[" ".join(ahead.columns[own]) for own in ahead.to_numpy()]))
-    show(f"{design}, means", by_trait.groupby("half").mean())
+def label(series: str, trait: str) -> str:
+    return f"{SERIES.get(series, series)} {TRAITS.get(trait, trait).replace('.', ' ')}"
 
 
-def plots_to_match(rows: pd.DataFrame) -> pd.DataFrame:
-    """The plots of each line at which the field values reach the joint model's r with two, by interpolation."""
-    mean = rows.pivot_table("r", "series", ["method", "design"])
+def splits(accuracy: pd.DataFrame, design: str) -> pd.DataFrame:
+    """A column of r for each method."""
+    rows = accuracy[accuracy["design"] == design].assign(half=accuracy["series"].map(HALF))
+    return rows.pivot_table("r", ["half", "series", "trait", "split"], "method")
+
+
+def by_trait(table: pd.DataFrame) -> pd.DataFrame:
+    return table.groupby(["half", "series", "trait"]).mean()
+
+
+def two_plots(accuracy: pd.DataFrame) -> str:
+    table, rows = by_trait(splits(accuracy, "two-plots"))[list(METHODS)], []
+    for half, name in {"design": "design", "apart": "held out"}.items():
+        rows += [[label(*names), *map(cell, own)] for names, own in table.loc[half].iterrows()]
+        rows.append([f"**{name}, mean**", *map(cell, table.loc[half].mean())])
+    return markdown(["r", *METHODS.values()], rows)
+
+
+def other_designs(accuracy: pd.DataFrame) -> str:
+    methods, rows = ["field", "gblup", "joint"], []
+    for design, name in DESIGNS.items():
+        means = by_trait(splits(accuracy, design)).groupby("half").mean()
+        rows.append([name, *(" / ".join(map(cell, means.loc[list(HALVES), method])) for method in methods)])
+    return markdown(["mean r, design / held out", *map(METHODS.get, methods)], rows)
+
+
+def gains(own: pd.DataFrame) -> str:
+    """Each trait's tested lines under `trials`, then its new lines under the other scheme."""
+    rows = []
+    for names, both in own.groupby(["set", "trait"], sort=False):
+        rows.append([label(*names)])
+        for row in both.sort_values("tested", ascending=False).to_dict("records"):
+            rows[-1] += [
+                f"{significant(row['gain_promised'])} / {significant(row['gain'])} ± {row['gain_se']:.2g}",
+                " / ".join(f"{row[column] / row['kept']:.0%}" for column in ("best_kept_promised", "best_kept")),
+            ]
+    return markdown(["promised / realised", "tested: gain", "among the best", "new: gain", "among the best"], rows)
+
+
+def untested() -> str:
+    means = read("means")
+    data = means["half"].map(DATA).fillna("simulated on soybean markers, " + means["data"])
+    table = means.groupby(data, sort=False)[["rrblup", "stack", "lasso", "joint"]].mean().sort_index()
+    rows = [[name, *(cell(r) if np.isfinite(r) else "" for r in own)] for name, own in table.iterrows()]
+    return markdown(["mean r", "`rrblup`", "`stack`", "lasso", "the list"], rows)
+
+
+def crossa() -> str:
+    published = {"pedigree": [0.448, 0.417, 0.417, 0.449], "both": [0.608, 0.497, 0.478, 0.524]}
+    rows = [
+        [name.replace("both", "pedigree and markers"), *map("{:.3f} / {:.3f}".format, own, published[name])]
+        for name, own in read("crossa").set_index("relationships").iterrows()
+    ]
+    return markdown(["r, the list / published", *(f"environment {number}" for number in range(1, 5))], rows)
+
+
+def calibration() -> str:
+    formats = {"coverage": "{:.0%}", "chance_error": "{:.3f}", "gain_ratio": "{:.2f}"}
+    rows = [
+        [
+            scenario.replace("x", " × ").replace("-", ", ", 1).replace("-", " "),
+            str(runs),
+            *(" / ".join(map(shape.format, own[column])) for column, shape in formats.items()),
+        ]
+        for (scenario, runs), own in read("calibration").groupby(["scenario", "runs"], sort=False)
+    ]
+    return markdown(["lines × trials", "runs", "95% intervals cover", "chance", "promised over true gain"], rows)
+
+
+def approximation() -> str:
+    r = read("approximation").pivot_table("r", ["case", "trait"], ["lines", "method"]).dropna()
+    rows = [
+        [label(case.replace("5000", "simulated"), trait)]
+        + [
+            f"{value:z.4f}".replace("-", "−")
+            for lines in ("tested", "untested")
+            for value in (own[lines, "exact"], own[lines, "exact"] - own[lines, "joint"])
+        ]
+        for (case, trait), own in r.iterrows()
+    ]
+    return markdown(["", "tested: exact r", "loss", "untested: exact r", "loss"], rows)
+
+
+def speed() -> str:
+    table = read("speed").set_index("case")[["field", "with_trees", "mrr3"]]
+    rows = [
+        [case.replace("-", ", ", 1).replace("-", " "), *(f"{own:.2g}" if own > 0 else "" for own in seconds)]
+        for case, seconds in table.iterrows()
+    ]
+    return markdown(["lines", "field stage", "the list's model", "MRR3"], rows)
+
+
+def plots_to_match(accuracy: pd.DataFrame) -> pd.Series:
+    """The plots of each line at which the field values reach the list's r with two, by interpolation."""
+    mean = accuracy[accuracy["design"].str.startswith("ladder")].pivot_table("r", "series", ["method", "design"])
     plots = [int(design.removeprefix("ladder-")) for design in mean["field"]]
-    needed = [np.interp(own["joint"].item(), own["field"], plots, right=np.inf) for _, own in mean.iterrows()]
-    return mean["field"].assign(joint=mean["joint"]["ladder-2"], plots=needed)
+    return mean.apply(lambda own: np.interp(own["joint"].item(), own["field"], plots, right=np.inf), axis=1)
+
+
+def print_quoted(accuracy: pd.DataFrame, validated: pd.DataFrame) -> None:
+    for design in ["two-plots", *DESIGNS, "useless-markers"]:
+        table = splits(accuracy, design)
+        leads = table.drop(columns="joint").sub(table["joint"], axis=0).stack()
+        leads = leads.groupby(["series", "trait", "method"]).agg(["mean", "sem"]).round(3)
+        print(f"\n{design}: mean r", by_trait(table).mean().round(3).to_dict(), "\nLeads over the list:")
+        print(leads[leads["mean"] > 0.005])
+    print("\nPlots to match", plots_to_match(accuracy).round(1).to_dict())
+    excess = (validated["gain"] - validated["gain_promised"]) / validated["gain_se"]
+    ratios = (validated["gain"] / validated["gain_promised"]).groupby(validated["tested"]).median()
+    print("Median of realised over promised gain, by `tested`", ratios.round(2).to_dict())
+    print(f"Of {len(excess)}, {(excess < -2).sum()} are two standard errors below it and {(excess > 2).sum()} above")
 
 
 if __name__ == "__main__":
-    accuracy = pd.read_csv(RESULTS / "list_accuracy.tsv", sep="\t")
-    accuracy["half"], ladder = accuracy["series"].map(HALF), accuracy["design"].str.startswith("ladder")
-    for name, own in accuracy[~ladder].groupby("design"):
-        compare(str(name), own)
-    show("plots to match", plots_to_match(accuracy[ladder]))
-    means = pd.read_csv(RESULTS / "list_means.tsv", sep="\t").drop(columns="fold")
-    show("untested lines", by_data := means.groupby(["half", "data"]).mean())
-    show("untested lines, means", by_data.groupby("half").mean())
+    accuracy, validated = read("accuracy"), read("validation")
+    validated = validated[validated["rule"].eq(OWN) & (validated["scheme"].eq("trials") == validated["tested"].eq(1))]
+    tables = {"two plots": two_plots(accuracy), "designs": other_designs(accuracy), "gains": gains(validated)}
+    write_tables(tables | {own.__name__: own() for own in (untested, crossa, calibration, approximation, speed)}, PAGE)
+    print_quoted(accuracy, validated)

@@ -1,6 +1,6 @@
 """How well the list's model predicts lines that have no plots. It writes two tables under results/.
 
-python benchmarks/list_untested.py --mirror DIR [means] [crossa]
+python benchmarks/list_untested.py --mirror DIR [--list-only] [means] [crossa]
 
 means    Five-fold cross-validation of line means on the data sets of accuracy.py, beside `rrblup`, `stack` and the
          lasso, and on simulated traits of few loci with the real markers.
@@ -67,13 +67,13 @@ def predict(model: str, training: Lines, values: Floats, test: Lines) -> Floats:
     return registry.fit(model, Training(training, values, values < threshold, threshold)).predict(test).value
 
 
-def cross_validate(mirror: Path) -> Iterator[dict]:
+def cross_validate(mirror: Path, list_only: bool) -> Iterator[dict]:
     for half, name, lines, values in line_means(mirror):
         folds = assign_folds(len(values), FOLDS, derive_seed("list", name))
         for fold in range(FOLDS):
             training, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             row = {"half": half, "data": name, "fold": fold}
-            for model in ["joint", "stack", "rrblup"] + ["lasso"] * (half == "simulated"):
+            for model in ["joint"] if list_only else ["joint", "stack", "rrblup"] + ["lasso"] * (half == "simulated"):
                 predicted = predict(model, lines.take(training), values[training], lines.take(test))
                 row[model] = np.corrcoef(predicted, values[test])[0, 1]
             yield row
@@ -103,8 +103,12 @@ def crossa(mirror: Path) -> Iterator[dict]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--mirror", type=Path, required=True)
+    parser.add_argument("--list-only", action="store_true", help="keep the stored figures of the other models")
     parser.add_argument("parts", nargs="*", default=["means", "crossa"])
     options = parser.parse_args()
     for part in options.parts:
-        rows = {"means": cross_validate, "crossa": crossa}[part](options.mirror)
-        write_table(pd.DataFrame(rows).round(4), HERE / "results" / f"list_{part}.tsv")
+        rows = cross_validate(options.mirror, options.list_only) if part == "means" else crossa(options.mirror)
+        table, path = pd.DataFrame(rows).round(4), HERE / "results" / f"list_{part}.tsv"
+        if options.list_only and part == "means":
+            table = table.merge(pd.read_csv(path, sep="\t").drop(columns="joint"))
+        write_table(table, path)

@@ -3,7 +3,7 @@
 python benchmarks/list_validation.py --mirror DIR [NAME ...]
 
 It runs the workflow's own validation on each series of `list_data.py`: with trials hidden, and with whole families
-hidden or, where there are none, random lines. Each trait keeps its best 15%. A table for the manual is printed.
+hidden or, where there are none, random lines. Each trait keeps its best 15%.
 """
 
 import argparse
@@ -24,10 +24,9 @@ from threshline.data.relatives import Relatives
 from threshline.data.splits import derive_seed
 from threshline.data.tables import write_table
 from threshline.markers.reference import Reference
-from threshline.report.labels import significant
 from threshline.selection.joint_selector import Markers
 from threshline.selection.list_fold import ListFold
-from threshline.selection.list_scores import OWN, score_list
+from threshline.selection.list_scores import score_list
 from threshline.selection.remaking import JointMaker, remake_list
 from threshline.validation.evidence import Evidence
 from threshline.validation.list_folds import list_folds
@@ -55,18 +54,6 @@ def validate(series: Series) -> pd.DataFrame:
     return score_list(folds(series, study, lines), lines, study)
 
 
-def as_markdown(results: pd.DataFrame) -> Iterator[str]:
-    """A row for each trait: its tested lines under `trials`, then its new lines under the other scheme."""
-    own = results[(results["rule"] == OWN) & (results["scheme"].eq("trials") == results["tested"].eq(1))]
-    for (name, trait), rows in own.groupby(["set", "trait"], sort=False):
-        cells = {0: ["", ""], 1: ["", ""]}
-        for row in rows.to_dict("records"):
-            shares = (f"{row[column] / row['kept']:.0%}" for column in ("best_kept_promised", "best_kept"))
-            gains = f"{significant(row['gain_promised'])} / {significant(row['gain'])} ± {row['gain_se']:.2g}"
-            cells[row["tested"]] = [gains, " / ".join(shares)]
-        yield "| " + " | ".join([f"{name}, {trait}", *cells[1], *cells[0]]) + " |"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mirror", type=Path, required=True)
@@ -74,7 +61,7 @@ def main() -> None:
     options, parts = parser.parse_args(), []
     for name in options.names or [name for half in HALVES.values() for name in half]:
         parts.append(validate(load(options.mirror, name)))
-        print(*as_markdown(parts[-1]), sep="\n", flush=True)
+        print(parts[-1].to_string(), flush=True)
     if not options.names:
         write_table(pd.concat(parts).round(4), RESULTS)
 
