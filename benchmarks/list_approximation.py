@@ -2,8 +2,9 @@
 
 python benchmarks/list_approximation.py [--mirror DIR] [CASE ...]
 
-In the exact model every line is a reference line. Both have the same variances. r is the correlation with the true
-values, or for SoyNAM with the lines' means in hidden trials. Each of its lines shows two plots, and a fifth show none.
+In the exact model every line is a reference line, and all inform the variances and the single markers' effects. r is
+the correlation with the true values, or for SoyNAM with the lines' means in hidden trials. Each of its lines shows two
+plots, and a fifth show none. The case soynam-TRAIT has that trait alone.
 `coverage` is that of the 95% intervals, where the truth is known.
 """
 
@@ -31,7 +32,7 @@ from threshline.validation.trait_data import trait_data
 
 RESULTS = Path(__file__).parent / "results" / "list_approximation.tsv"
 SIMULATED = {
-    "5000": {"lines": 5000, "untested": 1000, "trials": 8, "trials_per_line": 2, "markers": 5000, "traits": 2},
+    "5000": {"lines": 5000, "untested": 1000, "trials": 8, "trials_per_line": 2, "markers": 5000},
     "30000": {"lines": 30_000, "untested": 3000, "trials": 60, "trials_per_line": 5, "markers": 10_000},
 }
 MOST_EXACT = 6_000  # lines; the exact model's time is cubic in them
@@ -50,11 +51,12 @@ def simulated(name: str) -> Case:
     return Case(Observations.from_table(series.plots), lines, series.truth, True)
 
 
-def soynam(mirror: Path) -> Case:
+def soynam(mirror: Path, trait: str) -> Case:
     series = load(mirror, "soynam-whole")
     (shown, hidden), families = show_plots(series, 2, seed=0), series.families
     untested = families.index[np.random.default_rng(0).random(len(families)) < 0.2]
     shown = shown & (series.plots["check"] | ~series.plots["line"].isin(untested)).to_numpy()
+    shown = shown & (series.plots["trait"] == trait).to_numpy()
     lines = Germplasm(families.index.to_numpy(str), families.to_numpy(str), series.panel)
     return Case(series.observations(shown, grid=False), lines, hidden_means(series, hidden), False)
 
@@ -67,7 +69,7 @@ def measure(case: Case) -> Iterator[dict]:
         )
     exact = {"exact": len(case.lines)} if len(plots.line.levels) <= MOST_EXACT else {}
     for method, count in ({"joint": fit.REFERENCE_LINES} | exact).items():
-        with patch.object(fit, "REFERENCE_LINES", count):
+        with patch.multiple(fit, REFERENCE_LINES=count, SAMPLED_LINES=count):
             found = fit.fit_joint_model(data, case.lines, 0).estimate(case.lines)
         for column, trait in enumerate(found.traits):
             columns = {"mean": found.means[:, column], "se": found.se[:, column], "tested": found.tested.any(axis=1)}
@@ -81,11 +83,11 @@ def measure(case: Case) -> Iterator[dict]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--mirror", type=Path, help="for the case soynam")
-    parser.add_argument("cases", nargs="*", default=[*SIMULATED, "soynam"])
+    parser.add_argument("--mirror", type=Path, help="for SoyNAM")
+    parser.add_argument("cases", nargs="*", default=[*SIMULATED, "soynam-lodging"])
     options = parser.parse_args()
     for case in options.cases:
-        rows = measure(soynam(options.mirror) if case == "soynam" else simulated(case))
+        rows = measure(simulated(case) if case in SIMULATED else soynam(options.mirror, case.removeprefix("soynam-")))
         print(table := pd.DataFrame([{"case": case} | row for row in rows]).round(4), flush=True)
         if RESULTS.exists():
             table = pd.concat([pd.read_csv(RESULTS, sep="\t", dtype={"case": str}).query("case != @case"), table])

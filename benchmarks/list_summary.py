@@ -105,7 +105,7 @@ def calibration() -> str:
 def approximation() -> str:
     r = read("approximation").pivot_table("r", ["case", "trait"], ["lines", "method"]).dropna()
     rows = [
-        [label(case.replace("5000", "simulated"), trait)]
+        ["simulated" if case.isdigit() else label("soynam", trait)]
         + [
             f"{value:z.4f}".replace("-", "−")
             for lines in ("tested", "untested")
