@@ -32,7 +32,7 @@ from threshline.validation.trait_data import trait_data
 
 RESULTS = Path(__file__).parent / "results" / "list_approximation.tsv"
 SIMULATED = {
-    "5000": {"lines": 5000, "untested": 1000, "trials": 8, "trials_per_line": 2, "markers": 5000},
+    "5000": {"lines": 5000, "untested": 3000, "trials": 8, "trials_per_line": 2, "markers": 5000},
     "30000": {"lines": 30_000, "untested": 3000, "trials": 60, "trials_per_line": 5, "markers": 10_000},
 }
 MOST_EXACT = 6_000  # lines; the exact model's time is cubic in them

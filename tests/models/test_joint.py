@@ -15,6 +15,7 @@ from threshline.data.relatives import NamedRelationship
 from threshline.errors import InputError
 from threshline.markers.panel import Panel
 from threshline.models.joint import fit
+from threshline.models.joint.all_lines import Background
 from threshline.models.joint.centring import mix
 from threshline.models.joint.correlations import trusted_correlations
 from threshline.models.joint.germplasm import Germplasm
@@ -249,6 +250,29 @@ def test_lines_beyond_the_reference_lose_next_to_nothing_and_have_honest_errors(
     assert (
         np.corrcoef(replace(model, remainder=None).estimate(lines).means[~tested, 0], truth[~tested])[0, 1] < r - 0.02
     )
+
+
+def test_large_effects_come_from_all_lines_and_not_from_the_sample(monkeypatch):
+    series, rng = simulate_genotyped_series(900, 1), np.random.default_rng(0)
+    lines, dosages = germplasm(series), series.panel.codes / UNIT
+    genes = np.argsort(np.abs(dosages.mean(axis=0) - 1))[:4]
+    true = 0.6 * dosages[:, genes].sum(axis=1) + 0.3 * series.truth["T1"]
+    data = {"T1": line_value_data((true + rng.normal(size=900))[np.arange(900) % 9 > 0])}
+    monkeypatch.setattr(fit, "REFERENCE_LINES", 100)
+    monkeypatch.setattr(fit, "SAMPLED_LINES", 100)
+    model = fit.fit_joint_model(data, lines, seed=0)
+    assert means(model, lines)["T1"][::9].corr(true) > 0.88
+
+
+def test_the_background_of_the_large_effects_equals_the_dense_formula():
+    rng = np.random.default_rng(0)
+    features, dosages, records = rng.normal(size=(40, 6)), rng.normal(size=(40, 3)), rng.normal(size=40)
+    noise = rng.uniform(0.5, 2, 40)
+    inverse = np.linalg.inv(0.3 * features @ features.T + np.diag(noise))
+    projection = inverse - np.outer(inverse.sum(axis=0), inverse.sum(axis=0)) / inverse.sum()
+    evidence, information = Background(records, features, 0.3, noise).weigh(dosages)
+    np.testing.assert_allclose(evidence, dosages.T @ projection @ records, atol=1e-4)
+    np.testing.assert_allclose(information, dosages.T @ projection @ dosages, atol=1e-4)
 
 
 def test_the_remainder_is_the_dense_residual_of_linear_kernels_that_cover_some_lines():

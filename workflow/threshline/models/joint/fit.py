@@ -8,6 +8,7 @@ from threshline.arrays import Floats, Names
 from threshline.data.splits import derive_seed
 from threshline.mixed.multitrait import MultitraitModel, TraitCovariances, Trial, TrialEffects
 from threshline.mixed.multitrait_fit import solve_multitrait
+from threshline.models.joint.all_lines import refit_large_effects
 from threshline.models.joint.centring import mix
 from threshline.models.joint.correlations import as_correlations, estimate_correlations, trusted_correlations
 from threshline.models.joint.germplasm import Germplasm, positions
@@ -44,6 +45,9 @@ def fit_joint_model(data: Mapping[str, TraitData], lines: Germplasm, seed: int, 
     ]
     shares = _pooled_shares(first, list(kernels))
     mixture = mix(kernels, shares, (len(reference.names),) * 2)
+    kinship, features, diagonal = Kinship.of(reference, shares, mixture, lines.take(slice(REFERENCE_LINES, None)))
+    if len(lines) > SAMPLED_LINES:
+        first = [refit_large_effects(own, lines, features, diagonal) for own in first]
     kernel = mixture.among_first(len(sampled))
     second = [fit_mixture(own, sampled, trials, kernel) for own in first]
     genetic, residual = estimate_correlations(second, kernel, derive_seed(seed, "correlations"))
@@ -54,7 +58,6 @@ def fit_joint_model(data: Mapping[str, TraitData], lines: Germplasm, seed: int, 
     merits = np.column_stack([own.marker_merits for own in first])
     of_markers = merits.T @ merits / max(lines.genotyped.sum(), 1)
     without_markers = np.where(lines.genotyped[:, None, None], 0, of_markers)
-    kinship, features, diagonal = Kinship.of(reference, shares, mixture, lines.take(slice(REFERENCE_LINES, None)))
     remainder = None
     if shares and len(lines) > REFERENCE_LINES:
         features = features.astype(np.float32)  # as precise as the remainder, and twice as fast

@@ -29,6 +29,7 @@ class FirstFit:
     variances: Mapping[str, float]
     marker_part: MarkerPart | None
     marker_merits: Floats  # of all lines; the forest has not seen the line that it predicts
+    lasting: float = 1.0  # the share of a marker's effect on the records that is merit, and not interaction
 
 
 @dataclass(frozen=True)
@@ -65,15 +66,14 @@ def fit_each_kernel(
     expected = max(1.0, LEAST_MERIT * interaction_ratio(split))
     fit = fit_records(sample, kernels, kernel, {name: expected * share for name, share in even.items()})
 
-    recorded = lines.take(sample.rows)
+    recorded, lasting = lines.take(sample.rows), expected / (expected + split.shared_interaction)
     if "additive" in kernels and recorded.genotyped.sum() >= FEWEST_LINES:
         coverage = len(recorded) / data.is_typical.sum()
-        lasting = expected / (expected + split.shared_interaction)
         part, cross_fitted = fit_marker_part(fit, recorded.genotyped, recorded.codes, trees, coverage, lasting, seed)
         others = ~np.isin(np.arange(len(lines)), sample.rows[recorded.genotyped])
         merits[~others], merits[others] = cross_fitted, marker_merits([part], lines.take(others))[:, 0]
     left = data.less(merits[positions(data.line.levels, lines.names)])
-    return FirstFit(left, {name: fit.variances[name] for name in even}, part, merits)
+    return FirstFit(left, {name: fit.variances[name] for name in even}, part, merits, lasting)
 
 
 def fit_mixture(first: FirstFit, sampled: Names, trials: Names, kernel: Floats) -> SecondFit:
