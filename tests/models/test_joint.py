@@ -15,13 +15,13 @@ from threshline.data.relatives import NamedRelationship
 from threshline.errors import InputError
 from threshline.markers.panel import Panel
 from threshline.models.joint import fit
-from threshline.models.joint.all_lines import Background
 from threshline.models.joint.centring import mix
 from threshline.models.joint.correlations import trusted_correlations
 from threshline.models.joint.germplasm import Germplasm
 from threshline.models.joint.kinship import GAUSSIAN_KERNELS, Kinship, Reference
 from threshline.models.joint.model import JointModel
 from threshline.models.joint.remainder import Remainder
+from threshline.models.kernel.large_effects import FeatureBackground
 from threshline.simulate.genotyped_series import simulate_genotyped_series
 from threshline.validation.trait_data import line_value_data
 
@@ -270,7 +270,7 @@ def test_the_background_of_the_large_effects_equals_the_dense_formula():
     noise = rng.uniform(0.5, 2, 40)
     inverse = np.linalg.inv(0.3 * features @ features.T + np.diag(noise))
     projection = inverse - np.outer(inverse.sum(axis=0), inverse.sum(axis=0)) / inverse.sum()
-    evidence, information = Background(records, features, 0.3, noise).weigh(dosages)
+    evidence, information = FeatureBackground(records, features, 0.3, noise).weigh(dosages)
     np.testing.assert_allclose(evidence, dosages.T @ projection @ records, atol=1e-4)
     np.testing.assert_allclose(information, dosages.T @ projection @ dosages, atol=1e-4)
 

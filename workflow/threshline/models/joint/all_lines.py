@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from threshline.arrays import Floats
 from threshline.mixed.multitrait import unexplained
@@ -11,28 +10,7 @@ from threshline.models.joint.germplasm import Germplasm, positions
 from threshline.models.joint.marker_part import SPARSE_PRIOR
 from threshline.models.joint.single_trait import FirstFit
 from threshline.models.joint.variances import INDEPENDENT
-from threshline.models.kernel.large_effects import single_effects
-
-
-class Background:
-    """Records of covariance `related` FF' + diag(`noise`) about a fixed mean. `dual` is Py."""
-
-    def __init__(self, records: Floats, features: Floats, related: float, noise: Floats) -> None:
-        self._roots = (noise[:, None] ** -0.5).astype(np.float32)  # as precise as the features, and twice as fast
-        self._design = np.hstack([np.ones_like(self._roots), features], dtype=np.float32)
-        self._design *= self._roots
-        equations = (self._design.T @ self._design).astype(float)
-        equations[np.diag_indices_from(equations)] += (np.arange(len(equations)) > 0) / related
-        self._factor = cholesky(equations, lower=True, overwrite_a=True)
-        whitened = (self._roots[:, 0] * records).astype(np.float32)
-        effects = cho_solve((self._factor, True), self._design.T @ whitened).astype(np.float32)
-        self.dual = self._roots[:, 0] * (whitened - self._design @ effects)
-
-    def weigh(self, dosages: Floats) -> tuple[Floats, Floats]:
-        """X'Py and X'PX."""
-        whitened = self._roots * dosages.astype(np.float32)
-        explained = solve_triangular(self._factor, self._design.T @ whitened, lower=True)
-        return dosages.T @ self.dual, whitened.T @ whitened - explained.T @ explained
+from threshline.models.kernel.large_effects import FeatureBackground, single_effects
 
 
 def refit_large_effects(first: FirstFit, lines: Germplasm, features: Floats, diagonal: Floats) -> FirstFit:
@@ -48,7 +26,7 @@ def refit_large_effects(first: FirstFit, lines: Germplasm, features: Floats, dia
     related = sum(first.variances.values()) - independent
     noise = independent + related * unexplained(features, diagonal)[rows] + 1 / data.precision[place]
     records = data.record[place] + before[used]
-    background = Background(records, features[rows], related, noise)
+    background = FeatureBackground(records, features[rows], related, noise)
     large = single_effects(
         codes if used.all() else codes[used], records, background.dual, background.weigh, SPARSE_PRIOR
     )

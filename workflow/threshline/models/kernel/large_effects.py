@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from threshline.arrays import Array, Floats, Integers
 from threshline.data.calls import UNIT
@@ -36,6 +37,27 @@ class LargeEffects:
 
     def predict(self, codes: Array) -> Floats:
         return codes.take(self.markers, axis=1) @ (self.effects / UNIT)
+
+
+class FeatureBackground:
+    """Records of covariance `related` FF' + diag(`noise`) about a fixed mean. `dual` is Py."""
+
+    def __init__(self, records: Floats, features: Floats, related: float, noise: Floats) -> None:
+        self._roots = (noise[:, None] ** -0.5).astype(np.float32)  # as precise as the features, and twice as fast
+        self._design = np.hstack([np.ones_like(self._roots), features], dtype=np.float32)
+        self._design *= self._roots
+        equations = (self._design.T @ self._design).astype(float)
+        equations[np.diag_indices_from(equations)] += (np.arange(len(equations)) > 0) / related
+        self._factor = cholesky(equations, lower=True, overwrite_a=True)
+        whitened = (self._roots[:, 0] * records).astype(np.float32)
+        effects = cho_solve((self._factor, True), self._design.T @ whitened).astype(np.float32)
+        self.dual = self._roots[:, 0] * (whitened - self._design @ effects)
+
+    def weigh(self, dosages: Floats) -> tuple[Floats, Floats]:
+        """X'Py and X'PX."""
+        whitened = self._roots * dosages.astype(np.float32)
+        explained = solve_triangular(self._factor, self._design.T @ whitened, lower=True)
+        return dosages.T @ self.dual, whitened.T @ whitened - explained.T @ explained
 
 
 def fit_large_effects(codes: Array, background: Fit, prior: EffectPrior = FOUR_EFFECTS) -> LargeEffects:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from threshline.arrays import Floats
 from threshline.config.traits import Trait
@@ -16,7 +15,7 @@ from threshline.markers.panel import Lines
 from threshline.models.calibration import Calibration, calibrate
 from threshline.models.interface import Prediction, Training
 from threshline.models.kernel.lanczos import IterativeRidge
-from threshline.models.kernel.large_effects import LargeEffects, single_effects
+from threshline.models.kernel.large_effects import FeatureBackground, LargeEffects, single_effects
 from threshline.models.kernel.large_rkhs import Effects, Landmarks, Mixture
 from threshline.models.kernel.ridge import Ridge
 from threshline.models.kernel.rkhs import calibrated_prediction
@@ -86,18 +85,5 @@ def predict(state: State, lines: Lines) -> Prediction:
 def _large_effects(mixture: Mixture, values: Floats, precision: Floats, background: Ridge) -> LargeEffects:
     """Over a background of the landmarks' features alone, whose covariance is cheap to invert for many markers."""
     noise = float(np.average((values - background.held_out) ** 2, weights=precision)) or 1.0
-    weight = (precision / noise).astype(np.float32)[:, None]
-    features = mixture.features - np.average(mixture.features, axis=0, weights=weight[:, 0])
-    features *= np.sqrt(np.float32(values.var()) * weight)
-    factor = cho_factor(features.T @ features + np.eye(features.shape[1]))
-
-    def information(columns: Floats) -> Floats:
-        weighted = (np.sqrt(weight) * (columns - np.average(columns, axis=0, weights=precision))).astype(np.float32)
-        along = features.T @ weighted
-        return weighted.T @ weighted - along.T @ cho_solve(factor, along)
-
-    def evidence_and_information(dosages: Floats) -> tuple[Floats, Floats]:
-        both = information(np.column_stack([values, dosages]))
-        return both[0, 1:], both[1:, 1:]
-
-    return single_effects(mixture.lines.codes, values, background.dual, evidence_and_information)
+    weigh = FeatureBackground(values, mixture.features, float(values.var()) or 1.0, noise / precision).weigh
+    return single_effects(mixture.lines.codes, values, background.dual, weigh)
