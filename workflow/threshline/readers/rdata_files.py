@@ -85,7 +85,7 @@ def r_tables(path: PathLike) -> dict[str, Any]:
         return {name: item for name, item in objects.items() if _is_table(item)}
 
 
-@lru_cache(maxsize=1)  # plots and check plots are often two objects of one file
+@lru_cache(maxsize=2)  # plots and check plots are often two objects of one file; `init` also comes back to the markers
 def _parse(file: Path, _modified: int) -> Any:
     from rdata.parser import parse_file
 
