@@ -125,3 +125,11 @@ def test_named_lines_in_another_order_are_refused(lines):
 def test_a_wrong_argument_is_named(lines, estimator, message):
     with pytest.raises(InputError, match=message):
         estimator.fit(*lines)
+
+
+def test_a_frame_gives_its_arrays_predictions_and_its_markers_are_held_to_their_order(lines):
+    dosages, values = lines
+    named, plain = GenomicRegressor().fit(dosages, values), GenomicRegressor().fit(dosages.to_numpy(), values)
+    assert named.predict(dosages).tolist() == plain.predict(dosages.to_numpy()).tolist()
+    with pytest.raises(ValueError, match="same order"):
+        named.predict(dosages.iloc[:, ::-1])

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -92,3 +93,15 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, study):
 def test_importing_the_package_loads_nothing():
     code = "import sys, threshline; print(*{'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], env=workflows.ENVIRONMENT, text=True).strip() == ""
+
+
+def test_a_frame_of_calls_is_read_in_parts_and_in_little_more_memory_than_its_own(monkeypatch):
+    monkeypatch.setattr("threshline.readers.genotypes.grid_cells._CELLS_AT_ONCE", 70_000)
+    calls = np.random.default_rng(0).choice(np.array([0, 1, 2, np.nan], dtype=np.float32), (1000, 1000))
+    dosages = pd.DataFrame(calls).add_prefix("m").add_prefix("sim-", axis=0)
+    read = threshline.read_genotypes
+    tracemalloc.start()
+    found, peak = read(dosages), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found, calls)
+    assert peak < 2.5 * calls.nbytes

@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
 from threshline.api.arguments import as_config
 from threshline.api.dosages import DosageScale, numbered
@@ -48,6 +49,13 @@ class _GenomicEstimator(BaseEstimator):
             raise InputError(f'The model "{self.model}" is fitted on plots.\nRun it in a study, or choose another.')
         return registry.MODELS[self.model]
 
+    def _checked(self, X: ArrayLike, *y: ArrayLike, reset: bool = True, **checks: Any) -> Any:
+        """As `validate_data`, which looks at a data frame column by column: with many markers, longer than a fit."""
+        if not (isinstance(X, pd.DataFrame) and all(map(_is_plain_number, set(X.dtypes)))):
+            return validate_data(self, X, *y, reset=reset, **checks, **_DOSAGES)
+        validate_data(self, X, *y, reset=reset, skip_check_array=True)
+        return (check_X_y if y else check_array)(X.to_numpy(), *y, estimator=self, **checks, **_DOSAGES)
+
     def _training(self, dosages: Floats, values: Floats, threshold: float, trait: Trait) -> Training:
         registry.check_size(len(dosages), 0, [self.model])
         self.dosage_scale_ = DosageScale.of(dosages, self.ploidy)
@@ -63,7 +71,7 @@ class _GenomicEstimator(BaseEstimator):
 
     def _predict(self, X: ArrayLike) -> Prediction:
         check_is_fitted(self, "fitted_")
-        codes = self.dosage_scale_.codes(validate_data(self, X, reset=False, **_DOSAGES))
+        codes = self.dosage_scale_.codes(self._checked(X, reset=False))
         return self.fitted_.predict(self.panel_.with_lines(numbered(len(codes)), codes).lines())
 
 
@@ -129,7 +137,7 @@ class GenomicRegressor(RegressorMixin, _GenomicEstimator):
         if self._registered().kind != "values":
             raise InputError(f'The model "{self.model}" predicts classes, not values.\nUse GenomicClassifier.')
         _require_same_lines(X, y, error_variance)
-        dosages, values = validate_data(self, X, y, y_numeric=True, ensure_min_samples=FEWEST_LINES, **_DOSAGES)
+        dosages, values = self._checked(X, y, y_numeric=True, ensure_min_samples=FEWEST_LINES)
         values = values.astype(float)
         if self._registered().positive and values.min() < 0:
             raise InputError(f'The model "{self.model}" needs values of zero or more, and y has {values.min():g}.')
@@ -223,7 +231,7 @@ class GenomicClassifier(ClassifierMixin, _GenomicEstimator):
         """
         model = self._registered()
         _require_same_lines(X, y)
-        dosages, labels = validate_data(self, X, y, ensure_min_samples=FEWEST_LINES, **_DOSAGES)
+        dosages, labels = self._checked(X, y, ensure_min_samples=FEWEST_LINES)
         check_classification_targets(labels)
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -293,6 +301,10 @@ class GenomicClassifier(ClassifierMixin, _GenomicEstimator):
         """
         prediction = self._predict(X)
         return prediction.score - (0 if prediction.value is None else 0.5)
+
+
+def _is_plain_number(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def _require_same_lines(dosages: ArrayLike, *columns: ArrayLike | None) -> None:
