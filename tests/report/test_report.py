@@ -51,7 +51,7 @@ def test_the_first_screen_is_about_the_list_and_not_about_a_marker_model(tmp_pat
     text = words(page, "validation")
     assert "1 is very likely good (a chance of 80% or more), 1 is likely good (50 to 79%) and 3 are in doubt" in text
     assert "with trials hidden, 60% of those kept also met the rule in the hidden plots (64% promised, 25% at" in text
-    assert "They gained 1.2 (1.3 promised) in rust" in text and "tested trials 200 50 60% 64% 25% 80%" in text
+    assert "They gained 1.20 (1.30 promised) in rust" in text and "tested trials 200 50 60% 64% 25% 80%" in text
 
 
 def test_the_terminal_gets_the_first_screen_in_three_plain_lines(tmp_path):
@@ -79,7 +79,7 @@ def test_the_promise_for_new_lines_comes_from_families_and_not_from_random_folds
     text = words(validated(tmp_path, random, family), "validation")
     assert "Untested lines: with whole families hidden" in text and "ith random lines hidden" not in text
     assert "Tested lines: not checked, since too few" in text
-    assert "gained 0.30 (1.3 promised) in rust. A random choice could have gained as much." in text
+    assert "gained 0.30 (1.30 promised) in rust. A random choice could have gained as much." in text
 
 
 def test_a_list_that_falls_short_or_was_not_validated_says_so(tmp_path):
@@ -123,7 +123,7 @@ def test_the_list_over_all_traits_is_the_one_conclusion_with_each_traits_gain(tm
     assert "Keep 2 of 19" in words(page, "finding") and "Keep 9" not in words(page, "finding")
     assert "rust 2.83 better 6.17 better yield 2.83 worse 6.17 worse" in words(page, "finding")
     assert "over the checks: rust 6.17 better and yield 6.17 worse" in (tmp_path / "finding.txt").read_text()
-    assert "gained 2.0 (1.3 promised) in rust and −1.0 (1.3 promised) in yield" in words(page, "validation")
+    assert "gained 2.00 (1.30 promised) in rust and −1.00 (1.30 promised) in yield" in words(page, "validation")
     assert "rust yield −0.40" in words(page, "selection")
 
 
@@ -238,7 +238,8 @@ def test_reproduction_is_counted_and_further_tables_are_shown(tmp_path):
     tables = {"reproduction.tsv": pd.DataFrame(rows), "reproduction_variants.tsv": pd.DataFrame({"way": ["by class"]})}
     page = report(tmp_path, tables)
     assert "2 agree, 1 differs and 3 were not run" in words(page, "finding")
-    assert all(text in words(page, "reproduction") for text in ("SVR first 0.512 differs", "paper's ways", "by class"))
+    said = ("Verdict r SVR first 0.512 differs", "paper's ways", "by class")
+    assert all(text in words(page, "reproduction") for text in said)
     assert page.index('id="finding"') < page.index('id="reproduction"') < page.index('id="selection"')
     assert "Why 2 could not be run: Needs a.csv." in words(page, "finding")
     assert "Keep 5" not in words(page, "finding") and "Keep 5" in words(page, "selection")
@@ -260,6 +261,7 @@ def test_a_published_study_shows_the_papers_figures_in_its_order_and_names_what_
         troubles={"bl-1": {"cause": "bl.RData could not be downloaded", "phenotypes_readable": False}},
     )
     assert re.findall('<img alt="Figure (\\w+)', page) == ["3", "5", "S1", "S2"]
+    assert page.count("Tukey") == 1 and page.count("Read it as Figure 3.") == 3
     assert page.rindex("<img alt") < page.index('id="selection"')
     assert "This run lacks 1 of its 2 sets (bl-1), because bl.RData could not be downloaded." in words(page, "finding")
     assert re.search("Figure 6, [^.]* This run has no forward validation", words(page, "reproduction"))
@@ -409,6 +411,13 @@ def test_a_phone_does_not_scroll_sideways(window, field_run):
     visit(window, field_run / "report.html", width=390)
     window.execute_script("for (const part of document.querySelectorAll('details')) part.open = true")
     assert window.execute_script("return document.documentElement.scrollWidth") <= 390
+
+
+def test_on_a_phone_a_row_that_several_columns_name_is_in_view_whole(window, field_run):
+    visit(window, field_run / "report.html", width=390)
+    cells = window.find_elements("css selector", "#field tbody tr:first-child td")
+    shown = [cell for cell in cells if cell.is_displayed()]
+    assert len(shown) > 10 and max(cell.rect["x"] + cell.rect["width"] for cell in shown) <= 390
 
 
 def test_a_plain_table_sorts_numbers_as_numbers_with_na_last_by_mouse_and_by_key(window, tmp_path):

@@ -73,7 +73,7 @@ def _names(study: Study, *keys: str) -> bool:
 
 # Whether a study meets a need, and the reason to give when it does not.
 _NEEDS: dict[Need, tuple[Callable[[ChosenStudy, Entry], object], str]] = {
-    "plots": (lambda study, _: study.has_plots, "It needs plots, and this study starts from line values."),
+    "plots": (lambda study, _: study.has_plots, "It needs plots, and this study has one value for each line."),
     "verdicts": (lambda study, _: gives_verdicts(study.adjust, study.residuals), "It needs the default field model."),
     "trials": (lambda study, _: _names(study, "environment", "year", "location"), "This study has one trial."),
     "grid": (lambda study, _: _names(study, "row", "col"), "It needs each plot's place: phenotypes.row and col."),

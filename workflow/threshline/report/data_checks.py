@@ -58,7 +58,7 @@ def caution(run: RunResults) -> str:
     kinds = {
         kind: rows for kind, rows in _kinds(run, "warning").items() if kind not in ("wild-plot", "trials-disagree")
     }
-    counted = [f"{_words(kind)} ({_number(rows):,})" for kind, rows in kinds.items()]
+    counted = [f"{_words(run, kind)} ({_number(rows):,})" for kind, rows in kinds.items()]
     return f"The data checks warn of {series(counted, MOST_KINDS)}." if kinds else ""
 
 
@@ -78,8 +78,9 @@ def _number(rows: pd.DataFrame) -> int:
     return int(pd.to_numeric(many).fillna(1).sum())
 
 
-def _words(kind: str) -> str:
-    return _WORDS.get(kind.removesuffix("-count"), kind.replace("-", " "))
+def _words(run: RunResults, kind: str) -> str:
+    words = _WORDS.get(kind.removesuffix("-count"), kind.replace("-", " "))
+    return words if run.study.has_plots else words.replace(" plots", " values")
 
 
 def _tables(run: RunResults, kinds: dict[str, pd.DataFrame]) -> list[Element]:
@@ -87,7 +88,7 @@ def _tables(run: RunResults, kinds: dict[str, pd.DataFrame]) -> list[Element]:
         element
         for kind, rows in kinds.items()
         for element in table(
-            _words(kind).capitalize(),
+            _words(run, kind).capitalize(),
             run.without_constant_labels(rows[[*SUBJECT, "subject", "detail"]]),
             "audit.tsv",
             " ".join(rows["suggestion"].unique()[:MOST_KINDS]),

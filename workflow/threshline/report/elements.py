@@ -83,7 +83,9 @@ class Table:
 
     @property
     def wordy(self) -> bool:
-        """Whether a column holds sentences. A phone then shows each row as a paragraph."""
+        """Whether a column holds sentences, or several name a wide row. A phone then shows each row as a paragraph."""
+        if len(self.headings) > 4 and not any(numeric for _, numeric in self.headings[:2]):
+            return True
         return any(np.mean([len(cell.text) for cell in cells]) > 30 for cells in zip(*self.rows, strict=True))
 
     @property

@@ -94,10 +94,10 @@ def _notes(run: RunResults, own: DecisionList) -> pd.Series:
     """What sets each line apart, after the reason for its decision."""
     lists = [own.by_trait[trait] for trait in own.deciding_traits]
     scored, genotyped, far = (sum(rows[name].eq(1) for rows in lists) for name in ("phenotyped", "genotyped", "far"))
-    remarks = {
-        "check": own.lines["check"] == 1,
-        "untested": scored == 0,
-        "a trait was not scored": (scored > 0) & (scored < len(lists)),
+    remarks = {"check": own.lines["check"] == 1, "untested": scored == 0}
+    for trait, rows in zip(own.deciding_traits, lists, strict=True):
+        remarks[f"no score for {run.names[trait]}"] = (scored > 0) & rows["phenotyped"].ne(1)
+    remarks |= {
         "no markers": (genotyped == 0) & np.any(genotyped),
         "far from the training lines": far > 0,
         "an extreme plot was used": run.has_outlier(own, "extreme"),

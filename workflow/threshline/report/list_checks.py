@@ -8,7 +8,7 @@ import pandas as pd
 from threshline.report import approximations
 from threshline.report.decisions import DecisionList
 from threshline.report.elements import Collapsed, Element, Heading, Text, series, table
-from threshline.report.labels import count
+from threshline.report.labels import count, fixed
 from threshline.report.run_results import MOST_SETS, RunResults
 from threshline.selection.list_scores import COLUMNS, OVERALL, OWN, pool
 from threshline.selection.overall import INDEX
@@ -138,8 +138,9 @@ def _outcome(run: RunResults, by_trait: Mapping[str, Mapping[str, float]], main:
         f"{seen:.0%} of those kept also met the rule in the hidden plots ({promised:.0%} promised, {chance:.0%} "
         "at random)."
     )
+    decimals = run.decisions[0].decimals
     gains = [
-        (run.names[name], f"{_gain(own['gain'])} ({_gain(own['gain_promised'])} promised)")
+        (run.names[name], "{} ({} promised)".format(*(fixed(own[key], decimals[name]) for key in _GAINS[:2])))
         for name, own in by_trait.items()
         if name and "gain" in own
     ]

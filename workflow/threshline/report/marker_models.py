@@ -117,7 +117,8 @@ def _on_untested_lines(run: RunResults, recommended: pd.DataFrame) -> str:
 def _cross_validation(run: RunResults) -> list[Element]:
     """The best models, every model's cross-validation, and their differences."""
     elements: list[Element] = []
-    if len(recommended := run["recommendation.tsv"]) > MOST_SETS:  # fewer are all put in words
+    recommended = run["recommendation.tsv"]
+    if len(recommended) > (MOST_SETS if len(run.study.sets) > MOST_SETS else MOST_PARAGRAPHS):  # not all are in words
         best = _with_auc(run, recommended)[["set", "trait", "model", "promised_r", "auc"]]
         elements += table(
             "The best marker model",

@@ -25,14 +25,16 @@ def outputs(run: RunResults, category: str, wanted: Callable[[Output], bool] = l
 def shown(run: RunResults, paths: Iterable[str]) -> list[Element]:
     """These outputs in this order, but only the first few of those that are made for each set or trait."""
     elements: list[Element] = []
-    seen, unshown = Counter[tuple[str, str]](), []
+    seen, unshown, first_with = Counter[tuple[str, str]](), [], dict[str, str]()
     for path in paths:
         output = run.outputs[path]
         seen[kind := (output.kind, output.options.metric)] += 1
         if output.options.trait and seen[kind] > MOST_OF_A_KIND:
             unshown.append(path)
         elif path.endswith(".png"):
-            elements.append(picture(output.title, output.caption, run.folder, path))
+            first = paper_number(first_with.setdefault(output.caption, path))
+            caption = f"Read it as {first}." if first not in ("", paper_number(path)) else output.caption
+            elements.append(picture(output.title, caption, run.folder, path))
         else:
             rows = run.as_written(path).drop(columns="Note", errors="ignore")
             elements += table(output.title, rows, path, output.caption, collapsed=True)

@@ -1,4 +1,4 @@
-"""A published study's figures and claims against ours, and the paper's tables and figures in its own order."""
+"""A published study's results against ours, and the paper's tables and figures in its own order."""
 
 from collections import defaultdict
 from fnmatch import fnmatchcase
@@ -13,20 +13,20 @@ from threshline.report.run_results import RunResults
 
 FILE = "reproduction.tsv"
 _FURTHER_TITLES = {
-    "reproduction_variants.tsv": "The same figures, computed in the paper's ways",
+    "reproduction_variants.tsv": "The same results, computed in the paper's ways",
     "reproduction_models.tsv": "The comparison of models, in our way and in the paper's",
 }
 
 
 def statement(run: RunResults) -> list[Statement]:
-    """How many of the paper's figures agree, if the study reproduces one."""
+    """How many of the paper's results agree, if the study reproduces one."""
     if (rows := run[FILE]).empty:
         return []
     agree, differ, not_run = (int(rows["verdict"].eq(verdict).sum()) for verdict in ("agrees", "differs", "not run"))
     compared = agree + differ
-    headline = f"{agree:,} of {count(compared, 'figure')} compared {'agrees' if agree == 1 else 'agree'} with the paper"
+    headline = f"{agree:,} of {count(compared, 'result')} compared {'agrees' if agree == 1 else 'agree'} with the paper"
     counts = (
-        f"Of {count(len(rows), 'published figure')} and claims, {agree:,} {'agrees' if agree == 1 else 'agree'}, "
+        f"Of {count(len(rows), 'published result')}, {agree:,} {'agrees' if agree == 1 else 'agree'}, "
         f"{differ:,} {'differs' if differ == 1 else 'differ'} and {not_run:,} {'was' if not_run == 1 else 'were'} "
         "not run."
     )
@@ -35,7 +35,7 @@ def statement(run: RunResults) -> list[Statement]:
     return [
         Statement(
             "",
-            headline if compared else "No figure could be compared with the paper",
+            headline if compared else "No result could be compared with the paper",
             counts,
             f"The first that differs: {differing.iloc[0]}." if differ else none,
             f"Why {reasons.iloc[0]:,} could not be run: {reasons.index[0]}" if len(reasons) else "None is missing.",
@@ -44,7 +44,7 @@ def statement(run: RunResults) -> list[Statement]:
 
 
 def _why_not_run(rows: pd.DataFrame) -> pd.Series:
-    """How many figures each reason holds for, the commonest first. A figure may have several, a sentence each."""
+    """How many results each reason holds for, the commonest first. A result may have several, a sentence each."""
     reasons = rows.loc[rows["verdict"] == "not run", "reason"]
     sentences = reasons.str.split(r"(?<=\.) (?=[A-Z])", regex=True).explode()
     return sentences.str.replace(r"^(This run left out \w+): .*", r"\1.", regex=True).value_counts()
@@ -61,10 +61,14 @@ def section(run: RunResults) -> list[Element]:
         return []
     rows = run.as_written(FILE)
     compared = rows["verdict"] != "not run"
-    caption = "A figure agrees if ours is within the tolerance of the published one; a claim, if it holds for ours."
-    elements = show("Published against ours", rows[compared], FILE, caption, collapsed=False)
-    reasons = _why_not_run(run[FILE]).rename("figures").reset_index()
-    elements += table("Why some were not run", reasons, "", "A figure may have several reasons.")
+    caption = "A number agrees if ours is within the tolerance; a claim, if it holds for ours. Those that differ lead."
+    judged = rows[compared].sort_values("verdict", ascending=False, kind="stable")
+    first = ["quantity", "published", "ours", "verdict"]
+    elements = show(
+        "Published against ours", judged[[*first, *rows.columns.drop(first)]], FILE, caption, collapsed=False
+    )
+    reasons = _why_not_run(run[FILE]).rename("results").reset_index()
+    elements += table("Why some were not run", reasons, "", "A result may have several reasons.")
     elements += show("Each that was not run", rows[~compared], FILE)
     for name in (name for name in run.files if fnmatchcase(name, "reproduction?*.tsv")):
         elements += show(_FURTHER_TITLES.get(name, name), run.as_written(name), name)

@@ -78,7 +78,7 @@ KINDS = {
     ),
     "line_values": Kind(
         "population", FIELD_TRIALS, ("line_values.tsv",), "Field values of the lines",
-        "How far the lines differ on their own scores. A dashed line marks a fixed limit.",
+        "How far the lines differ on their own scores.",
         (), "trait",
     ),
 }  # fmt: skip

@@ -26,8 +26,8 @@ def field_trials(run: RunResults) -> list[Element]:
     if len(run["trials.tsv"]):
         elements = [Text(_TERMS), *_trait_by_trait(run), *outputs(run, FIELD_TRIALS, lambda own: not own.options.trait)]
     else:
-        elements = _heritabilities(run) or [Text("The config names no trial design, so no trial is described.")]
-        elements += _findings(run, "Outliers", "wild-plot", "many-outlying-plots", "outlying-plot")
+        elements = _heritabilities(run) or [Text("The config names no column of trials or plots, so none is judged.")]
+        elements += _findings(run, "Values to look up", "wild-plot", "many-outlying-plots", "outlying-plot")
         elements += outputs(run, FIELD_TRIALS)
     return elements + _findings(run, "Trials that share no line with the rest", "unconnected-environment")
 
