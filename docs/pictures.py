@@ -21,7 +21,7 @@ from threshline.report.figures import maps, style  # noqa: E402
 from threshline.selection.wording import heading  # noqa: E402
 
 MAPPED_TRIAL = "Mar13R"  # the one with the wild plot
-WINDOW = (1100, 820)  # pixels
+WINDOW = (1100, 900)  # pixels
 
 
 def keep(picture: Image.Image, name: str) -> None:
@@ -33,7 +33,7 @@ def field_map(results: Path, scratch: Path) -> Image.Image:
     plots = read_table(results / "plots.tsv.gz", maps.COLUMNS)
     with style.settings():
         trial = maps.TrialMap(MAPPED_TRIAL, plots[plots["environment"] == MAPPED_TRIAL])
-        style.save(maps.page([trial], maps.key(plots)), "Field maps: grain_yield", False, scratch / "map.png")
+        style.save(maps.page([trial], maps.key(plots)), "Field maps: grain yield", False, scratch / "map.png")
     return Image.open(scratch / "map.png")
 
 
@@ -59,6 +59,7 @@ def main(results: Path) -> None:
     with TemporaryDirectory() as scratch:
         keep(field_map(results, Path(scratch)), "field-map")
         with chromium(Path(scratch, "profile")) as window:
+            window.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
             visit(window, results / "report.html", *WINDOW)
             keep(Image.open(io.BytesIO(window.get_screenshot_as_png())), "report")
 

@@ -9,7 +9,7 @@ from threshline.report.catalogue import DECISIONS, MODEL_COMPARISON
 from threshline.report.elements import Collapsed, Element, Text, series, table
 from threshline.report.labels import count, label, span
 from threshline.report.outputs import outputs
-from threshline.report.run_results import FIT, MOST_SETS, RunResults
+from threshline.report.run_results import FIT, MOST_SETS, SUBJECT, RunResults
 
 MOST_PARAGRAPHS = 6  # one for each set and trait; the table has the rest
 _TERMS = (
@@ -27,7 +27,9 @@ def section(run: RunResults) -> list[Element]:
     if run.study.selection.model == "joint":
         role = "You need not choose one: the list has its own model, of all the trials and markers together."
     paragraphs = [f"These models predict untested lines from markers alone. {role}", *_findings(run)[:MOST_PARAGRAPHS]]
-    figures = outputs(run, MODEL_COMPARISON) + outputs(run, DECISIONS)
+    alone = len(compared_models(run.study)) == 1  # so that its figure compares nothing
+    figures = outputs(run, MODEL_COMPARISON, lambda own: not (alone and own.kind == "model_contrasts"))
+    figures += outputs(run, DECISIONS)
     elements = [
         *map(Text, paragraphs + approximations.of_marker_models(run)),
         *_cross_validation(run),
@@ -132,8 +134,9 @@ def _cross_validation(run: RunResults) -> list[Element]:
     papers = run.study.outputs != "standard"  # whose decisions are not the list's
     metrics = ["score_r", "rmse", "relative_efficiency", *(DECISION_METRICS if papers else ["auc"])]
     if len(rows := _scheme(run, "cv", metrics)):
-        repeats = int(run["summary.tsv"].query("scheme == 'cv'")["n"].max())
-        caption = f"Means over {count(repeats, 'repeat')} of {run.study.validation.folds} folds. {_TERMS}"
+        repeats = run["summary.tsv"].query("scheme == 'cv'").groupby(SUBJECT)["n"].max()  # fewer where lines are many
+        times = "1 repeat" if repeats.max() == 1 else f"{span(repeats, '.0f')} repeats"
+        caption = f"Means over {times} of {run.study.validation.folds} folds. {_TERMS}"
         caption += papers * (
             " A line to keep is the positive class, and decisions are the paper's: a prediction must pass the "
             "threshold itself."

@@ -15,6 +15,11 @@ from threshline.selection.wording import trait_rule
 MOST_ROWS = 100  # that a figure names one by one
 MOST_HISTOGRAMS = 3
 LONGEST_NAME = 23  # letters
+CLUSTER_COLOURS = [
+    *style.COLOURS[:3],
+    *style.COLOURS[7:],
+    *style.COLOURS[5:7],
+]  # without those too pale for a small dot
 
 
 def structure(results: Results) -> Figure:
@@ -26,9 +31,9 @@ def structure(results: Results) -> Figure:
     figure = style.page(4.4 + 0.09 * lines["cluster"].nunique())
     panels = figure.subplot_mosaic([["lines", "lines"], ["shares", "elbow"]], height_ratios=[2.6, 1])
     axes, sources = panels["lines"], list(lines["source"].unique())
-    look = {"s": np.clip(4000 / len(lines), 1, 14), "alpha": 0.8, "linewidths": 0, "rasterized": len(lines) > 5000}
+    look = {"s": np.clip(6000 / len(lines), 1, 14), "alpha": 0.8, "linewidths": 0, "rasterized": len(lines) > 5000}
     for position, (cluster, members) in enumerate(lines.groupby("cluster")):
-        mark = style.series_mark(position)
+        mark = style.series_mark(position) | {"color": CLUSTER_COLOURS[position % len(CLUSTER_COLOURS)]}
         for source, points in members.groupby("source"):
             shape = style.series_mark(sources.index(source) if len(sources) > 1 else position)["marker"]
             axes.scatter(points["pc1"], points["pc2"], color=mark["color"], marker=shape, **look)
