@@ -14,6 +14,7 @@ dependencies:
       - chardet==7.8.0
       - cyvcf2==0.35.1
       - jsonschema==4.26.0
+      - markupsafe==3.0.4
       - matplotlib==3.11.2
       - msgspec==0.23.0
       - numba==0.68.1
@@ -25,6 +26,7 @@ dependencies:
       - requests==2.34.2
       - statsmodels==0.15.0
       - tenacity==9.2.1
+      - threadpoolctl==3.8.0
       - urllib3==2.8.1
       - xgboost-cpu==3.2.0; sys_platform != "darwin"
       - xgboost==3.2.0; sys_platform == "darwin"
