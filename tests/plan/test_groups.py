@@ -58,3 +58,9 @@ def test_a_time_that_the_user_sets_is_the_request():
     packing, overruled = Packing(240, {}), Step("fit", seconds=30_000, minutes=200)
     assert not packing.refusal(overruled)
     assert packing.minutes([overruled]) == 200
+
+
+def test_a_users_time_that_equals_the_floor_does_not_take_a_group_past_the_limit():
+    packing, short = Packing(240, {}), [step(2, f"fit-{number}") for number in range(59)]
+    (group,) = packing.pack(FITS, [*short, Step("long", seconds=900, minutes=5)])
+    assert packing.minutes(group) == 7

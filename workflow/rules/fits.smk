@@ -47,7 +47,7 @@ rule fit_model:
     conda:
         ENVIRONMENT
     resources:
-        **needs("fit_model"),
+        **needs("fit_model", settings("fit_model")),
     params:
         settings=settings("fit_model"),
     script:

@@ -5,10 +5,12 @@ Steps are packed once they are ready, since only then is the size of their data 
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import NamedTuple
 
 from threshline.plan.resources import NODE, minutes
 
+DEFAULT_LIMIT = 240  # minutes
 SIZES = {"quick_fits": 60, "slow_fits": 20, "steps": 30}  # `--group-components` overrides these
 SLOW_MODELS = ("poisson", "stack", "rkhs", "threshold-gxe", "logistic-all", "neural-net")
 FILLED = 1 / 4  # of the time limit. Shorter jobs start sooner and run side by side, and a slow node has time to spare.
@@ -74,7 +76,7 @@ class Packing:
     def minutes(self, group: Sequence[Step], cores: int = 1) -> int:
         """The request. On several cores, at worst the longest step starts when all others have ended."""
         if any(step.overruled for step in group):
-            return sum(step.minutes for step in group)
+            return ceil(sum(step.length for step in group) / 60)
         *others, longest = sorted(step.seconds for step in group)
         return min(self.limit, minutes(sum(others) / cores + longest, max(step.attempt for step in group)))
 

@@ -1,71 +1,132 @@
 """How large a step's work is, from its input files. A file that is not made yet counts for nothing."""
 
-from collections.abc import Iterable, Mapping
+import csv
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
 
-# How many times larger a file is once unpacked. A .bed file holds four calls in a byte.
-EXPANSION = {".gz": 5, ".bed": 4} | dict.fromkeys((".bgz", ".bcf", ".rdata", ".rda", ".rds", ".xlsx"), 15)
-VCF_EXPANSION = 15
+from threshline.data.files import read_arrays
+from threshline.data.splits import default_repeats
+from threshline.markers.panel import Panel
+from threshline.plan.file_sizes import Amount, amount_in
+from threshline.validation.dataset import Dataset
+from threshline.validation.schemes import fixed_splits
+
+Found = TypeVar("Found")
+Version = tuple[str, int]  # of a file: its path, and when it was written
+
+_UNFINISHED = (OSError, ValueError, EOFError, KeyError, IndexError, BadZipFile)  # of a file that is to be made again
 
 
 class Size(NamedTuple):
     """What a step's time and memory depend on."""
 
-    tables: float = 0  # megabytes of text, unpacked
-    arrays: float = 0  # megabytes of .npz files
-    largest: float = 0  # megabytes of the largest of all these
-    lines: int = 0  # that models learn from
+    tables: float = 0  # these three as in `Amount`
+    cells: float = 0
+    arrays: float = 0
+    lines: int = 0  # that a fit learns from; else those with a phenotype, and with markers if the step reads them
     markers: int = 0
-    genotyped: int = 0  # lines with markers, candidates included
-    plots: int = 0  # of one trait
-    traits: int = 1
+    genotyped: int = 0  # lines whose markers the step reads, candidates included
+    plots: int = 0  # that a fit learns from
+    traits: int = 0  # that the step models together
     repeats: int = 1
+    recommended: str = ""  # the models that the step fits again, one for each trait, joined by commas
 
 
-def measure(files: Iterable[str], wildcards: Mapping[str, str]) -> Size:
-    """The size of the step with these inputs."""
-    known = [(Path(file), Path(file).stat()) for file in files if Path(file).is_file()]
-    megabytes = {path: status.st_size / 1e6 * _expansion(path) for path, status in known if path.suffix != ".npy"}
-    shapes = {path: _shape(path, status.st_mtime_ns) for path, status in known if path.name in _COUNTED}
-    calls = [shape for path, shape in shapes.items() if path.parent.name == "calls"]
-    panels = [shape for path, shape in shapes.items() if path.name == "codes.npy" and path.parent.name != "calls"]
-    datasets = [shape for path, shape in shapes.items() if path.name != "codes.npy"]
-    genotyped = sum(lines for lines, _ in calls)
-    bounds = [sum(lines for lines, _ in shapes) for shapes in (calls, panels, datasets) if shapes]
+def measure(files: Iterable[str], wildcards: Mapping[str, str], settings: Mapping[str, Any]) -> Size:
+    """The size of the step with these inputs. Only a fit's `settings` are read."""
+    if "first" in wildcards:
+        return _of_fit(list(files), wildcards, settings)
+    paths = [path for path in map(Path, files) if path.is_file()]
+
+    def each(read: Callable[[Version], Found], pattern: str) -> list[Found]:
+        return [read(_version(str(path))) for path in paths if path.match(pattern)]
+
+    amounts = each(_amount, "*")
+    calls, panels = each(_shape, "calls/codes.npy"), each(_shape, "panels/*/codes.npy")
+    bounds = [sum(lines for lines, _ in own) for own in (calls, panels) if own]
+    bounds += [sum(listed)] if (listed := each(_listed_lines, "sources/*/phenotypes.json")) else []
     return Size(
-        tables=sum(size for path, size in megabytes.items() if path.suffix != ".npz"),
-        arrays=sum(size for path, size in megabytes.items() if path.suffix == ".npz"),
-        largest=max(megabytes.values(), default=0),
+        tables=sum(own.tables for own in amounts),
+        cells=sum(own.cells for own in amounts),
+        arrays=sum(own.arrays for own in amounts),
         lines=min(bounds, default=0),
         markers=max((markers for _, markers in panels or calls), default=0),
-        genotyped=genotyped,
-        plots=sum(plots for _, plots in datasets),
-        traits=max(1, sum(path.name == "trait_data.npz" for path in megabytes)),
-        repeats=int(wildcards.get("last", 1)) - int(wildcards.get("first", 1)) + 1,
+        genotyped=sum(lines for lines, _ in calls or panels),
+        traits=sum(path.name == "trait_data.npz" for path in paths),
+        recommended=",".join(filter(None, each(_recommended, "recommendations/*/*/recommendation.tsv"))),
     )
 
 
-_COUNTED = ("codes.npy", "dataset.npz", "years.npz")
+def _of_fit(files: list[str], wildcards: Mapping[str, str], settings: Mapping[str, Any]) -> Size:
+    first, last = int(wildcards["first"]), int(wildcards["last"])
+    with suppress(*_UNFINISHED):
+        datasets = tuple(_version(file) for file in files if file.endswith(("/dataset.npz", "/years.npz")))
+        codes = _version([file for file in files if file.endswith("/codes.npy")].pop())
+        folds = _training_sizes(wildcards["scheme"], datasets, codes)
+        if wildcards["scheme"] == "cv":
+            lines, plots = (round(count * (1 - 1 / settings["folds"])) for count in folds[0])
+        else:
+            lines, plots = folds[int(wildcards["fold"]) - 1]
+        if settings["default_repeats"]:
+            last = min(last, default_repeats(folds[0][0]))
+        genotyped, markers = _shape(codes)
+        return Size(lines=lines, markers=markers, genotyped=genotyped, plots=plots, repeats=max(0, last - first + 1))
+    return Size(repeats=last - first + 1)
 
 
-def _expansion(path: Path) -> float:
-    return VCF_EXPANSION if path.name.lower().endswith(".vcf.gz") else EXPANSION.get(path.suffix.lower(), 1)
+def _version(file: str) -> Version:
+    """Thousands of steps read the same few files, so each version of one is opened once."""
+    return file, Path(file).stat().st_mtime_ns
 
 
 @cache
-def _shape(path: Path, written: int) -> tuple[int, int]:
-    """Lines and markers of an array of calls; lines and plots of a dataset. Each version of a file is opened once."""
-    try:
-        if path.suffix == ".npy":
-            lines, markers = np.load(path, mmap_mode="r").shape
-            return lines, markers
-        with np.load(path) as arrays:  # years.npz holds several datasets
-            lines = max((int(arrays[name].sum()) for name in arrays if name.endswith("trains")), default=0)
-            return lines, max((len(arrays[name]) for name in arrays if name.endswith("plot_score")), default=0)
-    except (ValueError, EOFError, BadZipFile):  # half a file, of a step that is about to be repeated
-        return 0, 0
+def _training_sizes(scheme: str, datasets: tuple[Version, ...], codes: Version) -> list[tuple[int, int]]:
+    """The lines and plots that each fold learns from; for cross-validation, those of all folds together."""
+    panel, files = Panel.load(Path(codes[0]).parent, ()), [read_arrays(file) for file, _ in datasets]
+    if scheme == "cv":
+        whole = Dataset.from_arrays(files[0])
+        learned = [(whole, whole.genotyped(panel))]
+    else:
+        learned = [(split.training, split.learns) for split in fixed_splits(scheme, files, panel)]
+    return [(int(mask.sum()), int(own.observations.line.isin(own.names[mask]).sum())) for own, mask in learned]
+
+
+@cache
+def _amount(file: Version) -> Amount:
+    """Our own files are many, so none is opened. Packing leaves about a fifth of a table."""
+    path = Path(file[0])
+    if path.parts[0] != "results":
+        return amount_in(path)
+    megabytes = {".npy": 0, ".gz": 5}.get(path.suffix, 1) * path.stat().st_size / 1e6  # the first go by their shapes
+    return Amount(arrays=megabytes) if path.suffix == ".npz" else Amount(tables=megabytes)
+
+
+@cache
+def _shape(codes: Version) -> tuple[int, int]:
+    with suppress(*_UNFINISHED):
+        lines, markers = np.load(codes[0], mmap_mode="r").shape
+        return lines, markers
+    return 0, 0
+
+
+@cache
+def _listed_lines(phenotypes: Version) -> int:
+    return len({row.get("line") for row in _rows(Path(phenotypes[0]).with_name("lines.tsv"))})
+
+
+@cache
+def _recommended(recommendation: Version) -> str:
+    return next((row.get("model") or "" for row in _rows(Path(recommendation[0]))), "")
+
+
+def _rows(table: Path) -> list[dict[str, str]]:
+    if not table.is_file():
+        return []
+    with table.open(encoding="utf-8", errors="replace", newline="") as stream:
+        return list(csv.DictReader(stream, delimiter="\t"))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 FOLDER = ".snakemake/threshline/usage"
+SIZING = ("folds", "default_repeats")  # the settings that `sizes.measure` reads
 
 
 def record(job: Any) -> None:
@@ -20,6 +21,7 @@ def record(job: Any) -> None:
         "rule": job.rule,
         "wildcards": dict(job.wildcards.items()),
         "inputs": list(job.input),
+        "settings": {key: own for key, own in job.params.get("settings", {}).items() if key in SIZING},
         "seconds": time.process_time(),
         "megabytes": int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024,
     }
