@@ -1,5 +1,7 @@
 """Reasons for waiting that the test cluster cannot give, since it has no accounting database."""
 
+from math import inf
+
 import pytest
 
 from threshline.plan import slurm_queue
@@ -15,9 +17,10 @@ def looks(monkeypatch):
         def slurm(program, *words):
             if program == "scancel":
                 return cancelled.extend(words)
-            return next(answers) if program == "squeue" else "1-12:30:00\n"
+            return next(answers) if program == "squeue" else "short*|1-12:30:00\nlong|infinite\ntiny|2:00\n"
 
         monkeypatch.setattr(slurm_queue, "_slurm", slurm)
+        slurm_queue.partition_minutes.cache_clear()
         queue = slurm_queue.Queue("run", said.append, given_up.__setitem__)
         for _ in listings:
             queue.look()
@@ -33,6 +36,14 @@ def test_a_limit_on_all_of_ones_jobs_is_told_once_and_waited_out(looks):
     assert said.startswith("SLURM jobs 1, 2, 3, 4, 5 and 2 more are waiting")
     assert said.endswith("QOSMaxCpuPerUserLimit (a limit of your quality of service).")
     assert not given_up
+
+
+@pytest.mark.parametrize(
+    ("names", "minutes"), [("tiny", 2), ("", 2190), ("tiny,short", 2190), ("tiny,long", inf), ("unknown", inf)]
+)
+def test_the_time_limit_is_that_of_the_longest_partition_named_or_of_the_default_one(looks, names, minutes):
+    looks()
+    assert slurm_queue.partition_minutes(names) == minutes
 
 
 def test_a_reason_that_passes_is_not_told(looks):

@@ -67,6 +67,11 @@ def test_rate_limit_can_be_no_other_than_a_number_of_jobs_in_a_timespan():
             MaxJobsPerTimespan.parse_choice(off)
 
 
+def test_a_script_still_starts_a_python_of_its_own():
+    code = "import inspect, snakemake.script as s; print(inspect.getsource(s.PythonScript.execute_script))"
+    assert '"{py_exec} {fname:q}"' in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
 def test_packing_is_still_needed_since_a_name_joins_no_jobs_and_the_node_is_not_told_the_sizes(tmp_path):
     assert snakemake(tmp_path, ONE_NAME, *ON_SLURM).count("Group job") == 3
     assert not common_settings.pass_group_args

@@ -32,7 +32,12 @@ $defs:
         - {type: integer, minimum: 1}
         - {type: 'null'}
         default: null
-      max_job_minutes: {description: the most time that a job asks a cluster for, type: integer, minimum: 1, default: 240}
+      max_job_minutes:
+        description: the most time that a job asks a cluster for; by default 240, or its partition's limit if less
+        anyOf:
+        - {type: integer, minimum: 1}
+        - {type: 'null'}
+        default: null
       models:
         description: only these of the configured models
         anyOf:

@@ -1,4 +1,7 @@
-"""On PYTHONPATH, this lists in fits.txt each fit that gets as far as writing, and lets three of them fail once."""
+"""On PYTHONPATH, this lists in fits.txt each fit that gets as far as writing, and lets three of them fail once.
+
+The line values of the study `field` never finish in time, and the search for structure is always killed.
+"""
 
 import os
 import re
@@ -8,7 +11,17 @@ import sys
 from pathlib import Path
 
 
+def run_out_of_time():
+    """Bring the job's limit forward, and wait for SLURM, which looks every 30 seconds."""
+    subprocess.run(["scontrol", "update", f"JobId={os.environ['SLURM_JOB_ID']}", "EndTime=now+1"], check=True)
+    signal.pause()
+
+
 def watch(event, arguments):
+    if event == "os.rename" and "field/work/sets/" in str(arguments[1]):
+        run_out_of_time()
+    if event == "os.rename" and str(arguments[1]).endswith("/structure.tsv"):
+        signal.raise_signal(signal.SIGKILL)
     found = event == "os.rename" and re.search(r"work/fits/(.*/fold-\d+)\.repeats", str(arguments[1]))
     if not found:
         return
@@ -20,8 +33,7 @@ def watch(event, arguments):
     if found[1] == "cv/all/score/rrblup/fold-2" and fits.count(found[1]) == 1:
         signal.raise_signal(signal.SIGKILL)  # as when memory runs out
     if found[1].startswith("family/") and sum(fit.startswith("family/") for fit in fits) == 4:
-        subprocess.run(["scancel", os.environ["SLURM_JOB_ID"]], check=True)  # the signals of the time limit
-        signal.pause()
+        run_out_of_time()
 
 
 sys.addaudithook(watch)

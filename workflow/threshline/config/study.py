@@ -200,7 +200,10 @@ class Config(Section, frozen=True):
     repeats_per_job: Annotated[
         Count | None, doc("split each fit job's repeats among several jobs, for a large cluster")
     ] = None
-    max_job_minutes: Annotated[Count, doc("the most time that a job asks a cluster for")] = 240
+    max_job_minutes: Annotated[
+        Count | None,
+        doc("the most time that a job asks a cluster for; by default 240, or its partition's limit if less"),
+    ] = None
     models: Annotated[Texts | None, doc("only these of the configured models")] = None
     traits: Annotated[Texts | None, doc("only these traits")] = None
     sets: Annotated[Texts | None, doc("only these sets")] = None

@@ -19,7 +19,7 @@ _WORDS = {"sets": "set", "first": "repeats", "last": "to"}
 _CRASHES = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT
 _CAUSES: dict[int, str] = {
     signal.SIGKILL: "The step was killed, as happens when memory runs out.\n"
-    "Run the same command again with fewer --cores, or with more memory.",
+    "Run the same command again with fewer --cores or more memory; on a cluster, `--set-resources {rule}:mem_mb=…`.",
     **{crash: f"The step crashed ({crash.name}). Its log says where." for crash in _CRASHES},
 }
 
@@ -35,7 +35,7 @@ def explain_signal(rule: str, wildcards: Any, log: str, status: int) -> None:
     """End the log of a job that was killed or has crashed, which it could not do itself."""
     if cause := _CAUSES.get(-status if status < 0 else status - 128):  # the latter from a shell
         with suppress(OSError), Path(log).open("a", encoding="utf-8") as stream:
-            print(failure_message(rule, wildcards, log, cause), file=stream)
+            print(failure_message(rule, wildcards, log, cause.format(rule=rule)), file=stream)
 
 
 def start_log(job: Any) -> None:

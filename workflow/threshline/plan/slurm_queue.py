@@ -1,4 +1,4 @@
-"""Tell why a run's jobs wait in SLURM's queue, and cancel those that it will never start."""
+"""Ask SLURM how long a job may be and why a run's jobs wait, and cancel those that it will never start."""
 
 import subprocess
 import time
@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
+from math import inf
 from typing import NamedTuple
 
 REMINDER_SECONDS = 1800
@@ -86,11 +88,10 @@ def _why_never(own: Waiting) -> str:
         return ""
     never = f"SLURM job {own.job} could never start, and was cancelled: {own.reason}."
     if own.reason == "PartitionTimeLimit":
-        allowed = _slurm("sinfo", "--noheader", f"--partition={own.partition}", "--format=%l").split()[0]
+        allowed = partition_minutes(own.partition)
         return (
-            f"{never} It asked for {_minutes(own.time)} minutes, and partition {own.partition} allows "
-            f"{_minutes(allowed)}.\nRun again with `--config max_job_minutes={_minutes(allowed)}`, or on another "
-            "partition."
+            f"{never} It asked for {_minutes(own.time)} minutes, and partition {own.partition} allows {allowed}.\n"
+            "Run again on another partition, or with no `max_job_minutes` or `runtime` beyond that."
         )
     if "MaxWall" in own.reason:
         return (
@@ -100,6 +101,18 @@ def _why_never(own: Waiting) -> str:
     if own.reason.endswith(("PerJob", "PerJobLimit", "PerNode")) or own.reason in ("PartitionConfig", "MaxMemPerLimit"):
         return f"{never} It asked for {own.memory} of memory.\nName a partition or an account that allows such a job."
     return ""
+
+
+@cache
+def partition_minutes(names: str) -> float:
+    """The longest time limit of these partitions, or of the default one if none is named. Infinite if unknown."""
+    with suppress(OSError, subprocess.CalledProcessError, ValueError):  # the last, as for "infinite"
+        lines = (line.split("|") for line in _slurm("sinfo", "--all", "--noheader", "--format=%P|%l").splitlines())
+        wanted = names.split(",")
+        return max(
+            _minutes(limit) for name, limit in lines if name.rstrip("*") in wanted or (not names and "*" in name)
+        )
+    return inf
 
 
 def _minutes(duration: str) -> int:

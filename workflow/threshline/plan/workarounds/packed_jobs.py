@@ -22,21 +22,22 @@ from snakemake.jobs import GroupJob
 from snakemake.logging import logger
 from snakemake.scheduling.job_scheduler import JobScheduler
 
-from threshline.plan.groups import Kind, Packing, Step
+from threshline.plan.cluster_failures import Failure, request_text
+from threshline.plan.groups import DEFAULT_LIMIT, Kind, Packing, Step
 from threshline.plan.logs import failure_message
-from threshline.plan.slurm_queue import Queue
+from threshline.plan.slurm_queue import Queue, partition_minutes
 
 
-def pack_cluster_jobs(limit: int) -> None:
-    """For the Snakefile, which is read before the scheduler is made. `limit` is in minutes."""
+def pack_cluster_jobs(limit: int | None) -> None:
+    """For the Snakefile, which is read before the scheduler is made. `limit` is the user's, in minutes."""
     snakemake.workflow.JobScheduler = partial(_scheduler, limit)  # type: ignore[misc, assignment]
 
 
-def _scheduler(limit: int, workflow: Any, *arguments: Any) -> JobScheduler:
+def _scheduler(limit: int | None, workflow: Any, *arguments: Any) -> JobScheduler:
     if workflow.remote_exec and workflow.non_local_exec:
         return NodeScheduler(workflow, *arguments)
     if workflow.non_local_exec or (workflow.dryrun and workflow.resource_settings.nodes is not None):
-        return PackingScheduler(Packing(limit, workflow.group_settings.group_components), workflow, *arguments)
+        return PackingScheduler(limit, workflow, *arguments)
     scheduler = JobScheduler(workflow, *arguments)
     scheduler.keepgoing |= workflow.remote_exec  # a failed step does not stop its companions
     return scheduler
@@ -52,6 +53,7 @@ class Group(GroupJob):
         self._attempt = max(job.attempt for job in jobs)
         self.packing = packing
         self.cluster_id = self.never_starts = ""
+        self.is_final = False  # its failure, which a retry would only repeat
 
     @cached_property
     def resources(self) -> Any:
@@ -60,13 +62,18 @@ class Group(GroupJob):
         return type(resources)(fromdict=dict(resources.items()) | {"runtime": runtime})
 
     @property
-    def request(self) -> str:
-        return f"{self.resources['runtime']} min and {self.resources.get('mem_mb', 0):,} MB"
+    def request(self) -> tuple[int, int]:
+        return self.resources["runtime"], self.resources.get("mem_mb", 0)
+
+    @property
+    def has_started(self) -> bool:
+        """Once it has ended."""
+        return bool(self.cluster_id) and not self.never_starts
 
     def log_info(self) -> None:
         super().log_info()
         if self.dag.workflow.dryrun:
-            logger.info(f"It asks for {self.request}.")
+            logger.info(f"It asks for {request_text(*self.request)}.")
 
     def register(self, external_jobid: str | None = None) -> None:
         """The executor calls this once the job is in the queue."""
@@ -75,7 +82,7 @@ class Group(GroupJob):
             self.cluster_id = external_jobid
             again = f", attempt {self.attempt}" * (self.attempt > 1)
             steps = f"{len(self)} × {self.toposorted[0][0].rule.name} of {self.groupid}"
-            logger.warning(f"Submitted job {external_jobid}: {steps}, {self.request}{again}.")
+            logger.warning(f"Submitted job {external_jobid}: {steps}, {request_text(*self.request)}{again}.")
 
     @cached_property
     def unfinished(self) -> list[Any]:
@@ -89,21 +96,19 @@ class Group(GroupJob):
 
     def log_error(self, msg: str | None = None, aux_logs: list[str] | None = None, **kwargs: Any) -> None:
         """Tell of the steps that left a message, and give one to the first that did not."""
-        silent = [job for job in self.failed if not _has_message(job)]
+        silent = [job for job in self.failed if not _cause(job)]
         for job in silent[:1]:
-            _fail(job, self.never_starts or self._why_silent(job, (msg or "").partition("\n    sbatch")[0], aux_logs))
+            failure = Failure(
+                self.cluster_id, job.rule.name, len(self), *self.request, self.packing.limit, msg or "", aux_logs or ()
+            )
+            self.is_final |= failure.is_final
+            cause = self.never_starts or failure.cause
+            if not self.has_started and (first := self.dag.workflow.scheduler.first_causes.get(job)):
+                cause = f"{first}\nIt could not be tried again. {cause}"
+            _fail(job, cause)
         for job in self.failed:
             if job not in silent:
                 job.log_error(msg, aux_logs=aux_logs, **kwargs)
-
-    def _why_silent(self, job: Any, said: str, logs: list[str] | None) -> str:
-        if not self.cluster_id:
-            return f"Its cluster job of {self.request} was not accepted. {said}"
-        return (
-            f"Cluster job {self.cluster_id} of {self.request} ended before this step did, as when out of memory or "
-            f"time. {said.partition(' Detailed')[0]}\nSee {', '.join(logs or ['its log'])}. "
-            f"To ask for more: `--set-resources {job.rule.name}:mem_mb=…` or `{job.rule.name}:runtime=…`."
-        )
 
 
 class NodeScheduler(JobScheduler):
@@ -129,14 +134,22 @@ class NodeScheduler(JobScheduler):
 class PackingScheduler(JobScheduler):
     """Submits ready steps in groups, and of a failed group tries again only what is unfinished."""
 
-    def __init__(self, packing: Packing, workflow: Any, *arguments: Any) -> None:
+    def __init__(self, limit: int | None, workflow: Any, *arguments: Any) -> None:
         super().__init__(workflow, *arguments)
-        self.packing = packing
+        self.limit, self.knows_partitions = limit, False
         self.refused: set[tuple[Kind, str | None]] = set()
+        self.first_causes: dict[Any, str] = {}  # of the steps that are being tried again
         if name := getattr(self._executor, "run_uuid", None):  # which SLURM's executor gives to all its jobs
+            self.knows_partitions = not getattr(self._executor, "_partitions", None)  # or it chooses them itself
             seconds = max(1, workflow.executor_settings.init_seconds_before_status_checks)
             queue = Queue(name, logger.warning, self._give_up)
             threading.Thread(target=queue.watch, args=[seconds], daemon=True).start()
+
+    def packing(self, job: Any) -> Packing:
+        limit = self.limit or DEFAULT_LIMIT
+        if not self.limit and self.knows_partitions and not job.resources.get("clusters"):
+            limit = int(min(limit, partition_minutes(str(job.resources.get("slurm_partition") or ""))))
+        return Packing(limit, self.workflow.group_settings.group_components)
 
     @property
     def open_jobs(self) -> list[Any]:
@@ -151,11 +164,11 @@ class PackingScheduler(JobScheduler):
         dag, held = self.workflow.dag, []
         to_come = {_kind(job) for job in dag.needrun_jobs() if job not in dag.ready_jobs and job not in dag._running}
         for (kind, _), own in ready.items():
-            by_step = {_step(job): job for job in own}
+            by_step, packing = {_step(job): job for job in own}, self.packing(own[0])
             name = ".".join(filter(None, [kind.study, kind.scheme]))
-            packed = self.packing.pack(kind, by_step)
-            jobs += [Group(name, map(by_step.get, steps), self.packing) for steps in packed]
-            if kind in to_come and self.packing.has_room(kind, packed[-1], packed[-1][-1].length):
+            packed = packing.pack(kind, by_step)
+            jobs += [Group(name, map(by_step.get, steps), packing) for steps in packed]
+            if kind in to_come and packing.has_room(kind, packed[-1], packed[-1][-1].length):
                 held.append(jobs.pop())
         busy = {_study(job) for job in (*self.running, *jobs)}
         return jobs + [group for group in held if _study(group) not in busy]
@@ -170,7 +183,7 @@ class PackingScheduler(JobScheduler):
 
     def _refuses(self, job: Any) -> bool:
         """Fail a step that is too long for any cluster job. One message does for all the folds of a model."""
-        if cause := self.packing.refusal(_step(job)):
+        if cause := self.packing(job).refusal(_step(job)):
             self.workflow.dag.register_running({job})
             self._fails_for_good(job)
             if (subject := (_kind(job), job.wildcards.get("model"))) not in self.refused:
@@ -187,12 +200,13 @@ class PackingScheduler(JobScheduler):
         self._free_resources(job)
         dag._running.remove(job)
         if finished := job.jobs - set(job.unfinished):
-            self._finish_later(Group(job.groupid, finished, self.packing))
+            self._finish_later(Group(job.groupid, finished, job.packing))
         for step in job.unfinished:
+            self.first_causes[step] = self.first_causes.get(step) or _cause(step) * job.has_started
             if postprocess_job:
                 self.workflow.async_run(step.postprocess(error=True))
             last = step.attempt > step.restart_times
-            if job.never_starts or (last and step in failed):
+            if job.is_final or (last and step in failed):
                 self._fails_for_good(step)
             else:
                 step.attempt += not last
@@ -215,7 +229,7 @@ class PackingScheduler(JobScheduler):
     def _give_up(self, cluster_id: str, cause: str) -> None:
         for job in list(self.running):
             if isinstance(job, Group) and job.cluster_id == cluster_id:
-                job.never_starts = cause
+                job.never_starts, job.is_final = cause, True
 
 
 def _is_packed(job: Any) -> bool:
@@ -235,14 +249,16 @@ def _study(job: Any) -> str:
 
 
 def _step(job: Any) -> Step:
-    repeats = int(job.wildcards.get("last", 1)) - int(job.wildcards.get("first", 1)) + 1
-    return Step(str(job.output[0]), job.resources["step_seconds"], job.resources["runtime"], job.attempt, repeats)
+    seconds, minutes, repeats = (job.resources[name] for name in ("step_seconds", "runtime", "step_repeats"))
+    return Step(str(job.output[0]), seconds, minutes, job.attempt, repeats)
 
 
-def _has_message(job: Any) -> bool:
+def _cause(job: Any) -> str:
+    """Of a step's failure, if its log ends with one."""
     with suppress(FileNotFoundError):
-        return f"{job.rule.name} failed (" in Path(job.log[0]).read_text(encoding="utf-8", errors="replace")
-    return False
+        text = Path(job.log[0]).read_text(encoding="utf-8", errors="replace")
+        return text.partition(f"{job.rule.name} failed (")[2].partition("):\n")[2].strip()
+    return ""
 
 
 def _fail(job: Any, cause: str) -> None:
