@@ -27,11 +27,8 @@ def by_model(folder: Path) -> dict[str, list[Job]]:
 
 def summarise(jobs: dict[str, list[Job]], total: float) -> list[dict[str, Any]]:
     """CPU seconds and peak bytes for each kind of job, and the rest of a run that took `total` seconds."""
-    rows = [
-        {"name": name, "jobs": len(own), "cpu": _seconds(own), "peak": 2**20 * max(job["megabytes"] for job in own)}
-        for name, own in jobs.items()
-    ]
-    return [*rows, {"name": REST, "cpu": total - sum(map(_seconds, jobs.values()))}]
+    rows = [{"name": name, "jobs": len(own), "cpu": seconds(own), "peak": peak(own)} for name, own in jobs.items()]
+    return [*rows, {"name": REST, "cpu": total - sum(map(seconds, jobs.values()))}]
 
 
 def extrapolate(once: dict[str, list[Job]], smallest: dict[str, list[Job]], total: float) -> list[dict[str, Any]]:
@@ -43,7 +40,7 @@ def extrapolate(once: dict[str, list[Job]], smallest: dict[str, list[Job]], tota
     for row in rows:
         own = once.get(row["name"], [])
         if row["name"] in (STEPS, REST):
-            repeat = _seconds([job for job in own if job["rule"] in GROWING])
+            repeat = seconds([job for job in own if job["rule"] in GROWING])
         else:
             short, long = (_mean_of_smallest(jobs) for jobs in (own, smallest[row["name"]]))
             row["start"] = max(0.0, (ALL * short - long) / (ALL - 1))
@@ -52,8 +49,13 @@ def extrapolate(once: dict[str, list[Job]], smallest: dict[str, list[Job]], tota
     return rows
 
 
-def _seconds(jobs: list[Job]) -> float:
+def seconds(jobs: list[Job]) -> float:
     return sum(job["seconds"] for job in jobs)
+
+
+def peak(jobs: list[Job]) -> float:
+    """In bytes."""
+    return 2**20 * max(job["megabytes"] for job in jobs)
 
 
 def _mean_of_smallest(jobs: list[Job]) -> float:

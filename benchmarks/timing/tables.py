@@ -106,10 +106,11 @@ def _quality(model: str, row: Row) -> str:
 
 
 def _models(rows: dict[str, Row]) -> str:
-    found = {name: [rows.get(f"{name}/{lines}") for lines in models.SIZES] for name in models.TIMED}
-    cells = (
-        [f"`{name}`", *(f"{duration(float(row['cpu']))}, {gigabytes(float(row['peak']))}" for row in own)]
-        for name, own in found.items()
-        if all(own)
+    def cell(row: Row) -> str:
+        return f"{duration(float(row['cpu']))}, {gigabytes(float(row['peak']))}{_age(row)}"
+
+    found = {name: [rows.get(f"{name}/{size}") for size in models.SIZES] for name in MODELS}
+    cells = ([f"`{name}`", *(cell(row) if row else "" for row in own)] for name, own in found.items() if any(own))
+    return table(
+        ["model", *(f"{lines:,} lines × {markers:,} markers" for lines, markers in models.SIZES.values())], cells
     )
-    return table(["model", *(f"{lines:,} lines" for lines in models.SIZES)], cells)
