@@ -32,6 +32,13 @@ def test_near_matches_are_suggested_and_the_draft_accepts_them(tmp_path):
     assert apply_rename(genotyped, Rename(file=str(tmp_path / "rename.tsv"))) == [*LINES[:2], *LINES[3:], "New"]
 
 
+def test_checks_without_markers_are_no_cause_for_a_warning():
+    records = records_of(LINES).assign(check=[line in LINES[:2] for line in LINES])
+    findings, _ = audit_names(records, records, LINES[2:], "plots.csv", "markers.vcf")
+    assert set(findings["level"]) == {"note"}
+    assert subjects(findings, "checks-without-markers") == ["markers.vcf"]
+
+
 def test_the_draft_neither_chooses_between_two_lines_nor_takes_a_line_that_has_markers():
     findings, draft = audit(["A-1", "A 1", "B-1", "700"], ["a1", "B-1", "b1", "7"])
     assert draft.empty

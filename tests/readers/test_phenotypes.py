@@ -118,6 +118,13 @@ def test_a_few_repeated_names_are_line_values_and_are_named(read):
     assert found(result, "repeated-line")["subject"].tolist() == ["a"]
 
 
+def test_a_repeated_name_is_named_once_for_all_traits(read):
+    traits = {"score": {"better": "low"}, "height": {"better": "low"}}
+    result = read("Name,Score,Height\na,1,80\na,2,90\nb,3,\nb,,70\nc,4,60\nd,5,50\ne,1,55\n", source={"traits": traits})
+    (detail,) = found(result, "repeated-line")["detail"]
+    assert "(rows 2, 3; score 1 to 2, height 80 to 90)" in detail
+
+
 def test_rows_are_plots_when_most_lines_have_several(read):
     result = read("Name,Rep,Score\na,1,1\na,2,2\nb,1,3\nb,2,4\n")
     assert result.adjust == "mixed"

@@ -192,3 +192,8 @@ def test_any_table_gives_a_config_that_can_be_read_or_our_own_error(seed):
         assert "plots.csv" in str(error)
     else:
         assert len(read_study(*yaml.safe_load(draft.text)["studies"].values()).records)
+
+
+def test_a_header_in_camel_case_becomes_words():
+    study, _, _ = drafted(lines().rename(columns={"Yield": "GrainYield"}))
+    assert list(study["traits"]) == ["grain_yield"]

@@ -96,11 +96,15 @@ def audit_names(
             for name, matches in near.items()
         ]
     )
+    checks = set(records.loc[records["check"], "line"].unique())
     findings += _one_sided(
-        scored - with_markers,
+        scored - checks - with_markers,
         Finding("warning", "no-markers", "", f"a phenotype but no markers in {genotype_file}"),
         "They are judged on their own scores, and on their relatives' only where a family or pedigree is given.",
     )
+    if lacking := sorted(checks - with_markers):
+        detail = f"{len(lacking):,} checks have no markers, and need none: {listing(lacking, 10)}."
+        findings.append(Finding("note", "checks-without-markers", str(genotype_file), detail))
     findings += _one_sided(
         with_markers - scored - set(derived.parents.ravel().tolist()),
         Finding("note", "no-phenotype", "", f"markers but no phenotype in {phenotype_file}"),

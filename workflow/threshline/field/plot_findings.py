@@ -26,7 +26,7 @@ def outlying_plots(design: TrialDesign, studentised: Floats, residuals: Floats) 
     """Plots beyond the limit that keep their weight, the worst first."""
     limit, outlying = outlier_limit(len(studentised)), np.flatnonzero(is_outlying(design, studentised))
     outlying = outlying[np.argsort(-np.abs(studentised[outlying]).round(6), kind="stable")]
-    advice = "Compare with the field book. The plot is kept; `phenotypes.drop: {file_rows: N}` leaves row N out."
+    advice = "Compare with the field book. The value is kept; `phenotypes.drop: {file_rows: N}` leaves row N out."
     findings = [
         Finding(
             "warning", "outlying-plot", _subject(design, plot), _against(design, plot, studentised, residuals), advice

@@ -89,7 +89,8 @@ def guess_line(cells: pd.DataFrame, genotyped: Collection[str] = ()) -> tuple[st
 def config_name(text: str, taken: Collection[str] = (), default: str = "trait", longest: int = 80) -> str:
     """A name that the schema accepts and that YAML reads as text."""
     plain = unicodedata.normalize("NFKD", without_ontology_id(text)).encode("ascii", "ignore").decode()
-    stem = "_".join(re.findall(r"[a-z0-9]+", plain.lower()))
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", plain)  # PlantHeight is two words, and pH one
+    stem = "_".join(re.findall(r"[a-z0-9]+", spaced.lower()))
     if len(stem) > longest:
         stem = stem[:longest].rsplit("_", 1)[0]
     if not stem[:1].isalpha() or stem in ("y", "n", "yes", "no", "on", "off", "true", "false", "null"):

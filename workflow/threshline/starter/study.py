@@ -73,7 +73,7 @@ class DraftedStudy:
 
     @property
     def name(self) -> str:
-        return config_name(Path(self.phenotypes.file).name.split(".")[0], default="study", longest=24)
+        return config_name(Path(self.phenotypes.file).name.split(".")[0].lower(), default="study", longest=24)
 
     def yaml(self) -> str:
         sections = (*_phenotypes(self), *_genotypes(self.markers), *_relationships(self.relatives), *_traits(self))

@@ -72,6 +72,8 @@ def read_phenotypes(source: PhenotypeSource, table: pd.DataFrame | None = None) 
             found += judge_trait(scored, trait, config, plots.name, name)
             records.append(scored.assign(set=name, trait=trait, family=scored["line"].map(family)))
             notes += about(found, trait)
+        if adjust == "none":
+            notes += repeats.repeated_line_values(pd.concat(records[-len(traits) :]), plots.name)
         findings += [note._replace(set=name) for note in notes]
 
     if not any(trait.select for trait in traits.values()):
@@ -219,5 +221,4 @@ def _records(
     require_own_places(records, plots)
     if adjust == "none":
         findings += count_outside(records["value"].to_numpy(), trait.scale, plots.name)
-        findings += repeats.repeated_line_values(records, plots.name)
     return records, findings

@@ -6,7 +6,7 @@ from threshline.arrays import Flags
 from threshline.data.findings import MOST_NAMED, Finding, capped, row_list
 from threshline.data.names import by_loose_key
 from threshline.data.observations import COVARIATE
-from threshline.data.wording import listing
+from threshline.data.wording import abridged, listing
 from threshline.errors import InputError
 from threshline.readers.phenotypes.plot_files import PLACE, PLOT_KEY
 
@@ -53,20 +53,25 @@ def merge_repeated_plots(records: pd.DataFrame) -> tuple[pd.DataFrame, list[Find
 
 
 def repeated_line_values(values: pd.DataFrame, file: str) -> list[Finding]:
-    """`values` has line, value and row."""
-    repeated = values[values.duplicated("line", keep=False)]
+    """`values` has trait, line, value and row. A line is named once, with the range of its values in each trait."""
+    repeated = values[values.duplicated(["trait", "line"], keep=False)]
     findings = [
         Finding(
             "warning",
             "repeated-line",
             rows["line"].iloc[0],
-            f"{file} gives the line {len(rows)} values (rows {row_list(rows['row'])}; {rows['value'].min():.4g} to "
-            f"{rows['value'].max():.4g}), which are averaged.",
+            f"{file} gives the line several values (rows {row_list(set(rows['row']))}; {_ranges(rows)}), "
+            "which are averaged.",
             "If they are different lines, give them different names; if they are plots, name the design's columns.",
         )
         for rows in _first_groups(repeated, ["line"])
     ]
     return capped(findings, repeated["line"].nunique())
+
+
+def _ranges(rows: pd.DataFrame) -> str:
+    by_trait = rows.groupby("trait", sort=False)["value"]
+    return abridged((f"{trait} {values.min():.4g} to {values.max():.4g}" for trait, values in by_trait), 5)
 
 
 def unnumbered_repeats(table: pd.DataFrame, scored: Flags, cells: pd.DataFrame) -> list[Finding]:
