@@ -21,12 +21,11 @@ from threshline.report.figures import maps, style  # noqa: E402
 from threshline.selection.wording import heading  # noqa: E402
 
 MAPPED_TRIAL = "Mar13R"  # the one with the wild plot
-WINDOW = (1100, 900)  # pixels
+WINDOW = (1160, 890)  # pixels
 
 
 def keep(picture: Image.Image, name: str) -> None:
-    """With few colours, which makes the file small."""
-    picture.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(DOCS / "images" / f"{name}.png", optimize=True)
+    picture.convert("RGB").save(DOCS / "images" / f"{name}.png", optimize=True)
 
 
 def field_map(results: Path, scratch: Path) -> Image.Image:

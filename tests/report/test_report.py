@@ -93,6 +93,8 @@ def test_a_list_that_falls_short_or_was_not_validated_says_so(tmp_path):
 def test_a_later_year_that_falls_short_is_not_hidden_behind_trials_that_held(tmp_path):
     text = words(validated(tmp_path, {}, {"scheme": "forward", "gain": 0.6}), "finding")
     assert "as promised, within its error; with a later year hidden, the gain was clearly less than promised" in text
+    text = words(validated(tmp_path, {}, {"scheme": "forward"}), "finding")
+    assert "With trials or a later year hidden, the gain was as promised, within its error." in text
 
 
 def test_where_the_list_over_all_traits_could_not_be_checked_a_single_traits_result_is_said(tmp_path):

@@ -1,5 +1,6 @@
 """What the list promises, and what came of its promises when plots were hidden."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -39,13 +40,12 @@ def verdicts(run: RunResults, own: DecisionList) -> Iterator[str]:
     for tested, number in ((1, scored.sum()), (0, kept - scored.sum())):
         if not number:
             continue
-        parts = [
-            f"with {HIDDEN[scheme]} hidden, {_verdict(found.iloc[0].dropna(), len(own.candidates) * tested)}"
-            for scheme in _quoted(rows, tested)
-            if len(
-                found := rows[(rows["tested"] == tested) & (rows["scheme"] == scheme) & (rows["trait"] == own.trait)]
-            )
-        ]
+        found = rows[(rows["tested"] == tested) & (rows["trait"] == own.trait)]
+        hidden = defaultdict(list)  # by verdict
+        for scheme in _quoted(rows, tested):
+            for _, row in found[found["scheme"] == scheme].head(1).iterrows():
+                hidden[_verdict(row.dropna(), len(own.candidates) * tested)].append(HIDDEN[scheme])
+        parts = [f"with {' or '.join(what)} hidden, {verdict}" for verdict, what in hidden.items()]
         text = "; ".join(parts) or "the gain was not checked on hidden plots"
         whom = f"for the {number:,} {_KINDS[tested]}: " * int(number < kept or not tested)
         yield f"{(whom + text)[0].upper()}{(whom + text)[1:]}."
@@ -153,7 +153,8 @@ def _outcome(run: RunResults, by_trait: Mapping[str, Mapping[str, float]], main:
 
 
 def _gain(value: float) -> str:
-    return (f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z#.{2 + (abs(value) >= 10)}g}").replace("-", "−")
+    """For a column of several traits, which no one number of decimals suits."""
+    return f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z#.3g}"
 
 
 def _in_traits(gains: list[tuple[str, str]]) -> str:
@@ -181,7 +182,7 @@ def section(run: RunResults) -> list[Element]:
     overall, own = rows[rows["rule"] == OVERALL], rows[rows["rule"] == OWN]
     return [
         *elements,
-        Text(_WHY_LOWER),
+        *[Text(_WHY_LOWER)] * bool((rows["good_kept_promised"] > rows["best_kept_promised"] + 0.5).any()),
         Collapsed("How the list was checked", [*map(Text, _method(run))]),
         *_tables(run, overall, ", by the rule over all traits"),
         *_tables(run, own, ", by each trait's own rule" * (len(run.study.traits) > 1)),
