@@ -179,6 +179,9 @@ def test_a_line_discarded_with_a_higher_chance_than_a_kept_one_says_why(window, 
     assert discarded.max() > kept.min() + 0.02
     enter(window, "search", discarded.idxmax())
     assert "a poorer estimate than the kept lines" in rows(window)[0]["Note"]
+    note = window.find_element("css selector", "#lines .tabulator-row .tabulator-cell:last-of-type")
+    assert note.rect["width"] > 200 and note.get_property("scrollWidth") <= note.get_property("clientWidth")
+    assert note.get_property("scrollHeight") <= note.get_property("clientHeight")
 
 
 def test_the_data_checks_are_counted_by_kind_with_the_serious_first_and_folded(window, page):
@@ -217,7 +220,7 @@ def test_without_scripts_and_in_print_the_kept_lines_show(window, page, candidat
 
 
 def test_a_page_whose_workbook_is_too_large_still_saves_the_whole_table(window, page, listed, tmp_path, monkeypatch):
-    monkeypatch.setattr("threshline.report.attachments.LARGEST_WORKBOOK", 10)
+    monkeypatch.setattr("threshline.report.attachments.LARGEST_PAGE", 10)
     (tmp_path / "selection.xlsx").write_bytes(bytes(11))
     text = report(tmp_path, files=["selection.xlsx"])
     assert 'href="selection.xlsx"' in text and "too large to travel" in words(text, "finding")

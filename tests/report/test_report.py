@@ -79,6 +79,8 @@ def test_the_promise_for_new_lines_comes_from_families_and_not_from_random_folds
     text = words(validated(tmp_path, random, family), "validation")
     assert "Untested lines: with whole families hidden" in text and "ith random lines hidden" not in text
     assert "Tested lines: not checked, since too few" in text
+    narrowed = validated(tmp_path, random, left_out={"sets": [], "traits": [], "models": [], "schemes": ["trials"]})
+    assert "not checked, since this run hid no trials" in words(narrowed, "validation")
     assert "gained 0.30 (1.30 promised) in rust. A random choice could have gained as much." in text
 
 
@@ -229,7 +231,9 @@ def test_dozens_of_sets_are_summarised(tmp_path):
     page = report(tmp_path, {"recommendation.tsv": advice, "selection.tsv": lists}, sets=sets)
     text = words(page, "models")
     assert "beats rrBLUP in 4 of 35 sets" in text and "In 31 sets the data cannot tell" in text
-    assert "10 to 44 of 200 lines" in words(page, "finding") and "set34 200 44 4 sim-1" in words(page, "finding")
+    assert "10 to 44 lines in each of 35 lists" in words(page, "finding") and "set34 200 44 4 sim-1" in words(
+        page, "finding"
+    )
     assert len((tmp_path / "finding.txt").read_text()) < 300
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from threshline.report.run_results import RunResults
 
 WORKBOOK = "selection.xlsx"
-LARGEST_WORKBOOK = 5_000_000  # bytes
+LARGEST_PAGE = 14_000_000  # bytes with the workbook inside, so that it can be mailed
 ROOM_FOR_TABLES = 1_500_000  # bytes, once packed
 PACKING = 5  # a table shrinks about this many times at best, so a larger one is not read
 
@@ -17,12 +17,10 @@ def packed(content: bytes) -> str:
     return base64.b64encode(gzip.compress(content, compresslevel=4, mtime=0)).decode()
 
 
-def workbook_address(run: RunResults) -> str:
-    """The workbook itself if it is small enough, or else its name. Empty if the run has none."""
-    if WORKBOOK not in run.files:
+def attached_workbook(run: RunResults, page_size: int) -> str:
+    """The workbook as a link's address, which needs no script. Empty if a page of this size has no room for it."""
+    if WORKBOOK not in run.files or page_size + (run.folder / WORKBOOK).stat().st_size * 4 / 3 > LARGEST_PAGE:
         return ""
-    if (run.folder / WORKBOOK).stat().st_size > LARGEST_WORKBOOK:
-        return WORKBOOK
     content = base64.b64encode((run.folder / WORKBOOK).read_bytes()).decode()
     return f"data:application/vnd.openxmlformats-officedocument.spreadsheetml.sheet;base64,{content}"
 

@@ -125,7 +125,6 @@ def _doubts(run: RunResults, own: DecisionList) -> Iterator[str]:
 
 def _many_lists(run: RunResults, lists: Sequence[DecisionList]) -> Statement:
     """Ranges, and a row for each list."""
-    kept, candidates = span([len(own.kept) for own in lists]), span([len(own.candidates) for own in lists])
     shares = [own.good_kept[len(own.kept)] / len(own.kept) for own in lists if own.has_chances and len(own.kept)]
     rows = [
         {"List": run.title(own), "Candidates": len(own.candidates), "Kept": len(own.kept)}
@@ -136,7 +135,7 @@ def _many_lists(run: RunResults, lists: Sequence[DecisionList]) -> Statement:
     ]
     return Statement(
         "",
-        f"Keep {kept} of {candidates} lines in each of {len(lists)} lists",
+        f"Keep {span([len(own.kept) for own in lists])} lines in each of {len(lists)} lists",
         f"The lists are {series(map(run.title, lists), MOST_SETS)}.",
         f"Of those kept, {span(shares, '.0%')} are expected to be good." if shares else "No list gives chances.",
         "The report has each list's best lines and its gain over the candidates' mean.",

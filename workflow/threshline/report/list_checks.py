@@ -105,6 +105,7 @@ def _outcomes(run: RunResults, sets: Sequence[str], trait: str) -> list[str]:
     rows = _rows(run, sets, trait)
     if said := [" ".join(found) for tested in QUOTED if (found := list(_of_lines(run, rows, tested, trait)))]:
         why = "too few have trials to hide" if run.study.has_plots else "the study has no trials to hide"
+        why = "this run hid no trials" if "trials" in run.study.left_out["schemes"] else why
         return said if rows["tested"].any() else [f"Tested lines: not checked, since {why}.", *said]
     if FILE not in run.files:
         return ["This run did not check the list on hidden plots."]
@@ -175,14 +176,15 @@ def section(run: RunResults) -> list[Element]:
         elements += [Heading(title)] * bool(title) + [
             *map(Text, [*_chances(lists, sets, trait), *_outcomes(run, sets, trait)])
         ]
-    elements += map(Text, approximations.of_the_list(run))
+    approximate = map(Text, approximations.of_the_list(run))
     if (rows := run[FILE]).empty:
-        return elements
+        return [*elements, *approximate]
     rows = rows.sort_values("tested", ascending=False, kind="stable")
     overall, own = rows[rows["rule"] == OVERALL], rows[rows["rule"] == OWN]
     return [
         *elements,
         *[Text(_WHY_LOWER)] * bool((rows["good_kept_promised"] > rows["best_kept_promised"] + 0.5).any()),
+        *approximate,
         Collapsed("How the list was checked", [*map(Text, _method(run))]),
         *_tables(run, overall, ", by the rule over all traits"),
         *_tables(run, own, ", by each trait's own rule" * (len(run.study.traits) > 1)),

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ from markupsafe import Markup
 from threshline.config.choices import missing_text
 from threshline.data.files import PathLike, write_text
 from threshline.report import appendices, data_checks, finding, lines, list_checks, marker_models, reproduction, trials
-from threshline.report.attachments import attached_tables, workbook_address
+from threshline.report.attachments import WORKBOOK, attached_tables, attached_workbook
 from threshline.report.cautions import cautions
 from threshline.report.elements import Element
 from threshline.report.labels import count
@@ -54,14 +55,14 @@ def write_report(run: RunResults, path: PathLike) -> None:
     environment.tests["attached"] = attached.__contains__
     style, script = _joined(STYLES), _joined(SCRIPTS)
     sizes = {"set": len(study.sets), "trait": len(study.traits)}
-    page = environment.get_template("page.html").render(
+    render = partial(
+        environment.get_template("page.html").render,
         study=study,
         extent=[count(size, noun) for noun, size in sizes.items() if size > 1],
         missing=missing_text(study),
         statements=finding.opening(run),
         cautions=list(cautions(run)),
         sections=[(name, title, elements) for name, (title, make) in SECTIONS.items() if (elements := make(run))],
-        workbook=Markup(workbook_address(run)),
         attached=attached,
         licence=(TEMPLATES / "tabulator" / "LICENSE").read_text(encoding="utf-8"),
         style=style,
@@ -69,6 +70,9 @@ def write_report(run: RunResults, path: PathLike) -> None:
         style_hash=_hash(style),
         script_hash=_hash(script),
     )
+    page = render(workbook=WORKBOOK * (WORKBOOK in run.files))
+    if workbook := attached_workbook(run, len(page)):
+        page = render(workbook=Markup(workbook))
     write_text(page, path)
 
 

@@ -65,6 +65,9 @@ function defineColumn(list, column, place) {
     const room = byId("lines").clientWidth, forTheTag = list.check.includes(1) && room > 600 ? 56 : 24;
     const width = Math.min(definition.width + forTheTag, 280, 0.42 * room);
     Object.assign(definition, { width, frozen: true, variableHeight: true, cssClass: "name" });
+  } else if (kind === "text") { // the last column takes what room is left, which may be none
+    const width = Math.min(definition.width, 340, 0.55 * byId("lines").clientWidth);
+    Object.assign(definition, { width, minWidth: width, variableHeight: true, cssClass: "words" });
   }
   return Object.assign(definition, {
     sorter: words.compare,
