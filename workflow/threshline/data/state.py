@@ -8,6 +8,7 @@ stored. An array's name is the path to it, such as `members.0.blup.dual`, so ren
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from functools import partial
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -63,34 +64,36 @@ def to_arrays(state: object, kind: type, without: Collection[type] = ()) -> dict
 
 def from_arrays(arrays: Mapping[str, Array], kind: type[T], given: Mapping[type, object]) -> T:
     """The reverse of `to_arrays`; `given` has the value for each type that was left out."""
-
-    def load(hint: Hint, path: str) -> object:
-        origin, arguments = get_origin(hint), get_args(hint)
-        if hint is NoneType or hint in given:
-            return given.get(hint)
-        if hint in _ARRAYS:
-            return arrays[path]
-        if hint in _SCALARS:
-            return hint(arrays[path].item())
-        if hint is slice:
-            return slice(*arrays[path].tolist())
-        if origin in _UNIONS:
-            return load(arguments[arrays[_join(path, "option")].item()], _join(path, "value"))
-        if origin in _MAPPINGS:
-            keys = arrays[_join(path, "keys")].tolist()
-            return {key: load(arguments[1], _join(path, index)) for index, key in enumerate(keys)}
-        if origin in _SEQUENCES:
-            length = arrays[_join(path, "length")].item()
-            items = [load(_item_hint(hint, index), _join(path, index)) for index in range(length)]
-            return tuple(items) if origin is tuple else items
-        if isinstance(hint, type) and is_dataclass(hint):
-            return hint(**{name: load(own, _join(path, name)) for name, own in _field_hints(hint).items()})
-        return msgspec.json.decode(arrays[path].item(), type=hint)
-
     try:
-        return load(kind, "")  # type: ignore[return-value]
+        return _load(arrays, given, kind, "")  # type: ignore[return-value]
     except (LookupError, TypeError, msgspec.DecodeError) as error:
         raise ValueError(f"a part of the state is missing or damaged: {error}") from error
+
+
+def _load(arrays: Mapping[str, Array], given: Mapping[type, object], hint: Hint, path: str) -> object:
+    """Not nested in `from_arrays`: an inner function that calls itself is a cycle, and would hold on to the arrays."""
+    load = partial(_load, arrays, given)
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hint is NoneType or hint in given:
+        return given.get(hint)
+    if hint in _ARRAYS:
+        return arrays[path]
+    if hint in _SCALARS:
+        return hint(arrays[path].item())
+    if hint is slice:
+        return slice(*arrays[path].tolist())
+    if origin in _UNIONS:
+        return load(arguments[arrays[_join(path, "option")].item()], _join(path, "value"))
+    if origin in _MAPPINGS:
+        keys = arrays[_join(path, "keys")].tolist()
+        return {key: load(arguments[1], _join(path, index)) for index, key in enumerate(keys)}
+    if origin in _SEQUENCES:
+        length = arrays[_join(path, "length")].item()
+        items = [load(_item_hint(hint, index), _join(path, index)) for index in range(length)]
+        return tuple(items) if origin is tuple else items
+    if isinstance(hint, type) and is_dataclass(hint):
+        return hint(**{name: load(own, _join(path, name)) for name, own in _field_hints(hint).items()})
+    return msgspec.json.decode(arrays[path].item(), type=hint)
 
 
 def _join(path: str, name: str | int) -> str:

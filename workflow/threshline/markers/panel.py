@@ -116,7 +116,7 @@ class Lines:
     rows: Integers
     family: Names | None = None  # "" where a line's family is unknown
     _norms: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
-    _crossed: dict[Any, tuple["Lines", Floats]] = field(default_factory=dict, init=False, repr=False)
+    _crossed: dict[Any, tuple["Lines | None", Floats]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -153,7 +153,8 @@ class Lines:
         if other.panel is self.panel and self.panel.is_dense(kind):
             return self.panel.relationship(kind).block(self.rows, other.rows)
         if (key := (kind, id(other))) not in self._crossed:
-            self._crossed[key] = other, self.panel.from_markers(kind, self.codes).cross(self.codes, other.codes)
+            held = None if other is self else other  # keeps its id in use, without a cycle that would keep the matrix
+            self._crossed[key] = held, self.panel.from_markers(kind, self.codes).cross(self.codes, other.codes)
         return self._crossed[key][1].copy()
 
     def norms(self, kind: str) -> Floats:
