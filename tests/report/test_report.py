@@ -191,6 +191,7 @@ def test_equal_estimates_are_not_passed_off_as_a_ranking(tmp_path):
 def test_checks_are_not_counted_among_the_lines(tmp_path):
     page = report(tmp_path, {"selection.tsv": selection(check=[1, 1] + [0] * 17 + [1])})
     assert "Keep 3 of 17 lines" in words(page, "finding")
+    assert "No candidate ranks above the checks sim-1 and sim-2." in words(page, "finding")
 
 
 def test_lines_that_only_train_are_not_counted(tmp_path):
@@ -235,6 +236,12 @@ def test_dozens_of_sets_are_summarised(tmp_path):
         page, "finding"
     )
     assert len((tmp_path / "finding.txt").read_text()) < 300
+
+
+def test_a_printed_list_that_is_shortened_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("threshline.report.line_table.MOST_PRINTED", 3)
+    text = words(report(tmp_path), "selection")
+    assert "the first 3 of 5 kept lines" in text and "sim-3 " in text and "sim-4 " not in text
 
 
 def test_reproduction_is_counted_and_further_tables_are_shown(tmp_path):

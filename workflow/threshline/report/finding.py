@@ -109,6 +109,9 @@ def _gain_table(run: RunResults, own: DecisionList) -> list[Element]:
 
 def _doubts(run: RunResults, own: DecisionList) -> Iterator[str]:
     """What holds of some of the kept lines, each with their number."""
+    ahead = own.lines[: own.kept.index[0]].query("check == 1")["line"]
+    if len(ahead) and not own.grouped:
+        yield f"No candidate ranks above the check{'s' * (len(ahead) > 1)} {series(ahead, MOST_NAMED - 2)}."
     lists = {trait: own.by_trait[trait].loc[own.kept.index] for trait in own.deciding_traits}
     scored = pd.DataFrame({trait: rows["phenotyped"] == 1 for trait, rows in lists.items()})
     lacking = (~scored[scored.any(axis=1)]).sum()

@@ -16,6 +16,8 @@ from threshline.report.labels import chance_text, count, decimals_for, fixed, ga
 from threshline.report.run_results import RunResults
 from threshline.selection.wording import heading
 
+MOST_PRINTED = 5000  # kept lines, of all lists together: a browser reads them whenever it opens the page
+
 
 class Column(NamedTuple):
     """A column of the table, as it is on screen, in print and when it is saved."""
@@ -49,6 +51,8 @@ def of(run: RunResults) -> LineTable:
         rows = own.kept.index if own.decides else own.lines.index
         printed = [column for column in columns if column.kind != "decision"]
         title = count(len(rows), "kept line" if own.decides else "line")
+        if len(rows) > (most := MOST_PRINTED // len(run.decisions)):
+            rows, title = rows[:most], f"the first {most:,} of {title}"
         kept.append(
             KeptLines(
                 f"{run.title(own)}: " * (len(run.decisions) > 1) + title,

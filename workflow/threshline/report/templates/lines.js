@@ -66,7 +66,7 @@ function defineColumn(list, column, place) {
     const width = Math.min(definition.width + forTheTag, 280, 0.42 * room);
     Object.assign(definition, { width, frozen: true, variableHeight: true, cssClass: "name" });
   } else if (kind === "text") { // the last column takes what room is left, which may be none
-    const width = Math.min(definition.width, 340, 0.55 * byId("lines").clientWidth);
+    const width = Math.min(definition.width, 240, 0.55 * byId("lines").clientWidth);
     Object.assign(definition, { width, minWidth: width, variableHeight: true, cssClass: "words" });
   }
   return Object.assign(definition, {
@@ -148,7 +148,7 @@ function openLine(list, traits, id) {
   byId("line").lastElementChild.replaceChildren(
     facts(list.columns.slice(1).filter((column) => !column.of_trait), id),
     ...traits.flatMap((trait) => [
-      make("h3", [trait.name, make("span", ` ${trait.better} is better`, "aside")]),
+      make("h3", [`${trait.name} `, make("span", `${trait.better} is better`, "aside")]),
       facts(trait.numbers, id),
       ...trialsOf(trait, list, id),
     ]),
