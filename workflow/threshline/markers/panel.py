@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from threshline.arrays import Array, Floats, Integers, Names, evenly
+from threshline.arrays import Array, Flags, Floats, Integers, Names, evenly
 from threshline.data.calls import UNIT
 from threshline.data.files import PathLike, read_arrays, write_arrays
 from threshline.data.relationship import DenseRelationship, Relationship
@@ -38,10 +38,12 @@ class Panel:
     @classmethod
     def from_codes(cls, names: Names, codes: Array) -> "Panel":
         centre, inverse_sd = np.empty((2, codes.shape[1]))
-        for block in marker_blocks(codes, max(16, 2**21 // len(codes))):
-            centre[block] = codes[:, block].mean(axis=0) / UNIT
-            sd = codes[:, block].std(axis=0, ddof=1) / UNIT
-            inverse_sd[block] = np.divide(1, sd, out=np.zeros_like(sd), where=~_near_constant(codes[:, block]))
+        for block in marker_blocks(codes, 256):
+            counts = _count_codes(codes[:, block])
+            mean = counts @ np.arange(256) / len(codes)
+            centre[block] = mean / UNIT
+            sd = np.sqrt((counts * (np.arange(256) - mean[:, None]) ** 2).sum(axis=1) / max(len(codes) - 1, 1)) / UNIT
+            inverse_sd[block] = np.divide(1, sd, out=np.zeros_like(sd), where=~_near_constant(counts))
         return cls(np.asarray(names, dtype=str), codes, centre, inverse_sd)
 
     def with_lines(self, names: Names, codes: Array) -> "Panel":
@@ -174,9 +176,17 @@ class Lines:
         return np.maximum(squared, 0, out=squared)
 
 
-def _near_constant(codes: Array) -> Array:
-    lines, markers = codes.shape
-    counts = np.bincount((codes + 256 * np.arange(markers)).ravel(), minlength=256 * markers).reshape(markers, 256)
+def _count_codes(codes: Array) -> Integers:
+    """Markers x 256: how many lines have each code. So few are counted at a time that they stay in the cache."""
+    offsets = 256 * np.arange(codes.shape[1])
+    counts = np.zeros(256 * len(offsets), dtype=np.intp)
+    for start in range(0, len(codes), 1024):
+        counts += np.bincount((codes[start : start + 1024] + offsets).ravel(), minlength=len(counts))
+    return counts.reshape(-1, 256)
+
+
+def _near_constant(counts: Integers) -> Flags:
+    lines = counts.sum(axis=1)
     second, first = np.partition(counts, -2, axis=1)[:, -2:].T
     ratio, distinct = NEAR_CONSTANT
     return (second == 0) | ((first > ratio * second) & (np.count_nonzero(counts, axis=1) <= distinct * lines))
