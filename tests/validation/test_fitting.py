@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from threshline.config.repeats import default_repeats
 from threshline.config.traits import Trait
-from threshline.data.splits import default_repeats
 from threshline.simulate.population import simulate_training
 from threshline.validation.dataset import Dataset
 from threshline.validation.fitting import FitSettings, Job, run_job

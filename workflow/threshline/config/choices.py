@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from threshline.config.repeats import MOST_REPEATS
 from threshline.config.study import Config, Study
-from threshline.data.splits import MOST_REPEATS
 from threshline.data.wording import abridged
 from threshline.errors import InputError
 

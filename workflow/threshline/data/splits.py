@@ -6,8 +6,6 @@ import numpy as np
 
 from threshline.arrays import Array, Integers
 
-MOST_REPEATS, _REPEATED_LINES = 5, 4_000  # by default
-
 
 def derive_seed(*names: object) -> int:
     """A seed below 2**31, which every library accepts."""
@@ -22,8 +20,3 @@ def assign_folds(size: int, folds: int, seed: int, strata: Array | None = None) 
     assigned = np.empty(size, dtype=np.intp)
     assigned[order] = np.arange(size) % folds
     return assigned
-
-
-def default_repeats(lines: int) -> int:
-    """Fewer for more lines, whose one partition into folds already tells the models apart."""
-    return min(max(round(_REPEATED_LINES / max(lines, 1)), 1), MOST_REPEATS)

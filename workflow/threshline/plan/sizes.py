@@ -10,8 +10,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from threshline.config.repeats import default_repeats
 from threshline.data.files import read_arrays
-from threshline.data.splits import default_repeats
 from threshline.markers.panel import Panel
 from threshline.plan.file_sizes import Amount, amount_in
 from threshline.validation.dataset import Dataset

@@ -7,8 +7,9 @@ import numpy as np
 from msgspec import Struct
 
 from threshline.arrays import Array
+from threshline.config.repeats import default_repeats
 from threshline.config.traits import Trait
-from threshline.data.splits import default_repeats, derive_seed
+from threshline.data.splits import derive_seed
 from threshline.markers.panel import Panel
 from threshline.models.registry import MODELS, fit
 from threshline.validation.dataset import Dataset
