@@ -161,8 +161,8 @@ class Lines:
 
     def norms(self, kind: str) -> Floats:
         """The diagonal of `kernel(kind)`."""
-        if kind in self.panel.kernels:
-            return self.panel.kernels[kind].diagonal()[self.rows]
+        if self.panel.is_dense(kind):
+            return self.panel.kernel(kind).diagonal()[self.rows]
         if kind not in self._norms:
             self._norms[kind] = self.panel.from_markers(kind, self.codes).diagonal()
         return self._norms[kind].copy()

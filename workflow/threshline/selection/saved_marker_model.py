@@ -1,7 +1,7 @@
 """The parts of a saved marker model, which is of one set and trait."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import msgspec
@@ -47,7 +47,7 @@ def marker_model_from_parts(given: Mapping[str, Any], parts: Parts, version: int
         training = all_training(settings, dataset, panel)
         fitted, error = registry.fit(settings.model, training, settings.parameters), PredictionErrors.of(training)
     else:
-        dataset = Dataset.from_arrays(parts["dataset"])
+        dataset, panel = Dataset.from_arrays(parts["dataset"]), replace(panel, candidates=True)  # spares its kernel
         trained = training_lines(dataset, panel)
         fitted = registry.Fitted.from_arrays(settings.model, parts["state"], trained)
         error = state.from_arrays(parts["error"], PredictionErrors, given={Lines: trained})

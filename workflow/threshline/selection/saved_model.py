@@ -4,6 +4,8 @@ import json
 import zipfile
 from collections import defaultdict
 
+import numpy as np
+
 from threshline.arrays import Array
 from threshline.data.files import PathLike, read_arrays, write_arrays
 from threshline.errors import InputError
@@ -14,6 +16,7 @@ from threshline.selection.saved_marker_model import marker_model_from_parts, mar
 
 FORMAT = 3
 JOINT, MARKER = "joint", "marker"  # the kinds
+COMPRESSED_BYTES = 100_000_000  # unpacking a larger model would add seconds to every prediction
 
 
 def save_model(model: MarkerModel | JointSelector, path: PathLike) -> None:
@@ -22,7 +25,8 @@ def save_model(model: MarkerModel | JointSelector, path: PathLike) -> None:
     else:
         kind, (settings, parts) = MARKER, marker_model_parts(model)
     arrays = {f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}
-    write_arrays({"format": FORMAT, "kind": kind, "settings": json.dumps(settings)} | arrays, path, compress=True)
+    small = sum(np.asarray(array).nbytes for array in arrays.values()) < COMPRESSED_BYTES
+    write_arrays({"format": FORMAT, "kind": kind, "settings": json.dumps(settings)} | arrays, path, compress=small)
 
 
 def load_model(path: PathLike) -> MarkerModel | JointSelector:
