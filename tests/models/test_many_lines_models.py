@@ -1,10 +1,13 @@
 """The models' forms for many lines, forced on for few, against the exact forms."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 from every_model import outputs, quick_fit, with_codes, with_values
 from threshline import GenomicRegressor
@@ -13,7 +16,7 @@ from threshline.errors import InputError
 from threshline.markers.panel import Lines
 from threshline.models import registry
 from threshline.models.interface import EXACT_LINES
-from threshline.models.kernel import error_variance, lanczos
+from threshline.models.kernel import error_variance, gaussian, lanczos
 from threshline.models.kernel.error_variance import PredictionErrors
 from threshline.models.kernel.lanczos import IterativeRidge
 from threshline.models.kernel.ridge import fit_ridge
@@ -33,6 +36,7 @@ def split():
 
 def large_fit(model, training, monkeypatch):
     monkeypatch.setattr(registry, "EXACT_LINES", 10)
+    monkeypatch.setattr(gaussian, "CLUSTER", 100)
     return quick_fit(model, training)
 
 
@@ -55,6 +59,37 @@ def test_with_many_probes_monte_carlo_reml_is_reml(split, monkeypatch):
     assert np.corrcoef(found.held_out, exact.held_out)[0, 1] > 0.998
     errors = [np.mean((training.values - own.held_out) ** 2) for own in (found, exact)]
     assert errors[0] == pytest.approx(errors[1], rel=0.01)
+
+
+def test_the_deviance_compares_two_kernels_as_the_dense_likelihood_does(split, monkeypatch):
+    monkeypatch.setattr(lanczos, "PROBES", 100)
+    training, _ = split
+    values, size = training.values, len(training.values)
+    contrasts = np.linalg.svd(np.ones((1, size)))[2][1:]
+    found, exact = [], []
+    for kernel in (training.lines.kernel("additive"), training.lines.thinned(20).kernel("additive")):
+        found.append(IterativeRidge(lambda rows, kernel=kernel: rows @ kernel, np.ones(size)).deviance(values))
+        covariance = contrasts @ (kernel + fit_ridge(kernel, values).ratio * np.eye(size)) @ contrasts.T
+        squares = contrasts @ values @ np.linalg.solve(covariance, contrasts @ values)
+        exact.append(np.linalg.slogdet(covariance)[1] / (size - 1) + np.log(squares))
+    assert exact[1] - exact[0] > 0.05
+    assert found[1] - found[0] == pytest.approx(exact[1] - exact[0], abs=0.01)
+
+
+def test_the_gaussian_kernel_is_exact_within_clusters_and_predicts_what_it_multiplies(split, monkeypatch):
+    monkeypatch.setattr(gaussian, "LANDMARKS", 30)
+    monkeypatch.setattr(gaussian, "CLUSTER", 100)
+    lines, rows = split[0].lines, np.flatnonzero(np.arange(400) % 4)
+    kernel = gaussian.GaussianKernel.of(lines, (1.0, 6.0), (0.3, 0.7)).take(rows)
+    dosages = lines.take(rows).dosages()
+    distances = cdist(dosages, dosages, "sqeuclidean") / kernel.landmarks.distance
+    exact, found = 0.3 * np.exp(-distances) + 0.7 * np.exp(-6 * distances), kernel.multiply(np.eye(300))
+    assert len(kernel.members) > 1
+    for members in kernel.members:
+        assert found[np.ix_(members, members)] == pytest.approx(exact[np.ix_(members, members)], abs=1e-4)
+    assert np.linalg.eigvalsh(found).min() > 0
+    weights = np.random.default_rng(0).normal(size=(2, 300))
+    assert kernel.effects(weights).predict(lines.take(rows)) == pytest.approx(weights @ found, abs=1e-3)
 
 
 @large_models
@@ -130,6 +165,15 @@ def test_the_audit_names_each_approximation_once_and_only_past_the_exact_size():
     assert ridge.finding == stack.finding == "approximation"
     assert "Monte Carlo REML" in ridge.detail
     assert "landmark lines" in stack.detail
+
+
+def test_the_manual_states_each_models_limit():
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| ([\d,]+) \| (.*) \|$", page, re.MULTILINE)
+    stated = {name: lines for lines, names in rows for name in re.findall("`(.+?)`", names)}
+    assert stated == {name: f"{model.most_lines:,}" for name, model in MODELS.items()}
+    assert f"| {registry.MOST_LINES:,} | any study" in page
+    assert f"at most {MODELS['threshold-gxe'].most_plots:,} plots" in page
 
 
 def test_an_estimator_refuses_too_many_lines():

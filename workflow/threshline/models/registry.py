@@ -136,12 +136,12 @@ MODELS = {
     "rkhs": _scaling(
         Model("kernel.rkhs", "RKHS", "values", "Several kernels with REML weights"),
         "kernel.large_rkhs",
-        "takes its Gaussian kernels through 1,000 landmark lines, and the kernels' shares from a sample",
+        "relates distant lines through 1,000 landmark lines, and takes the kernels' shares from a sample",
     ),
     "stack": _scaling(
         Model("kernel.stack", "Stack", "values", "Kernel, tree and large-marker models combined", random=True),
         "kernel.large_stack",
-        "has two members and fewer trees, and takes its Gaussian kernels through 1,000 landmark lines",
+        "has two members and fewer trees, and relates distant lines through 1,000 landmark lines",
     ),
 }
 

@@ -44,6 +44,11 @@ class _Reduction(NamedTuple):
         return abs(self.beyond * self.coordinates(ratio)[-1]) < TOLERANCE
 
 
+def _deviance(response: _Reduction, probes: Sequence[_Reduction], ratio: float) -> float:
+    determinant = np.mean([probe.mean(np.log(probe.values + ratio)) for probe in probes])
+    return float(determinant) + log(response.mean(1 / (response.values + ratio)))
+
+
 class IterativeRidge:
     """Fits responses of some lines. `multiply` gives their kernel times each row of a matrix."""
 
@@ -53,6 +58,14 @@ class IterativeRidge:
 
     def fit(self, responses: Sequence[Floats], ratios: Sequence[float] = ()) -> list[Ridge]:
         """Each response by REML, unless its ratio of residual to kernel variance is given."""
+        return list(map(self._ridge, responses, *self._solve(responses, ratios)))
+
+    def deviance(self, response: Floats) -> float:
+        """-2 log likelihood for each line at REML's variances, less a constant that is the same for any kernel."""
+        (reduction,), (ratio,) = self._solve([response], ())
+        return _deviance(reduction, self.probes, ratio)
+
+    def _solve(self, responses: Sequence[Floats], ratios: Sequence[float]) -> tuple[list[_Reduction], Sequence[float]]:
         starts = [self.root * (own - np.average(own, weights=self.weights)) * (np.ptp(own) > 0) for own in responses]
         if not (self.probes or ratios):
             starts += list(random_signs(np.random.default_rng(0), PROBES, len(self.root)))
@@ -62,7 +75,7 @@ class IterativeRidge:
             if all(map(_Reduction.is_solved, own, found)):
                 break
         self.probes = probes
-        return list(map(self._ridge, responses, own, found))
+        return own, found
 
     def held_out_variance(self, ratio: float) -> float:
         """The error variance, in kernel variances, of a typical line's prediction from the others; 0 without probes.
@@ -109,8 +122,7 @@ class IterativeRidge:
             return RATIO_BOUNDS[1]
 
         def deviance(log_ratio: float) -> float:
-            determinant = np.mean([probe.mean(np.log(probe.values + exp(log_ratio))) for probe in probes])
-            return float(determinant) + log(response.mean(1 / (response.values + exp(log_ratio))))
+            return _deviance(response, probes, exp(log_ratio))
 
         grid = np.linspace(log(scale * RATIO_BOUNDS[0]), log(scale * RATIO_BOUNDS[1]), 20)
         best = int(np.argmin([deviance(point) for point in grid]))

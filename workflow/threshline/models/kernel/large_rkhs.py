@@ -1,7 +1,7 @@
 """`rkhs` on many lines, without their kernels.
 
-The additive and family kernels stay exact. The Gaussian kernels are averaged, and relate two lines through their
-likeness to some landmark lines (Nyström's method). A sample of other lines gives the kernels' shares.
+The additive and family kernels stay exact. The Gaussian kernels are approximated as in `gaussian.py`.
+Samples of the lines give the kernels' shares.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import minimize_scalar
 
 from threshline.arrays import Floats, Integers, Names, evenly
 from threshline.config.traits import Trait
@@ -17,64 +17,33 @@ from threshline.markers.panel import Lines
 from threshline.markers.products import CentredDosages
 from threshline.models.calibration import Calibration, calibrate
 from threshline.models.interface import Prediction, Training
+from threshline.models.kernel.gaussian import GaussianEffects, GaussianKernel
 from threshline.models.kernel.lanczos import IterativeRidge
 from threshline.models.kernel.multikernel import fit_kernels
 from threshline.models.kernel.ridge import Ridge
-from threshline.models.kernel.rkhs import Parameters, calibrated_prediction
+from threshline.models.kernel.rkhs import KernelSet, Parameters, calibrated_prediction
 from threshline.models.kernel.rrblup import response
 
-LANDMARKS = 1_000
-SAMPLE = 1_500  # lines
-MARKERS = 2_000  # the Gaussian kernels' markers are thinned to between this and twice as many
-JITTER = 1e-3  # on the diagonal of the landmarks' kernel, which two identical lines would make singular
-_BATCH = 1_000  # lines whose distances are held at a time
-
-
-@dataclass(frozen=True)
-class Landmarks:
-    training: Lines
-    rows: Integers  # among the training lines
-    step: int  # between the markers that are compared
-    bandwidths: Sequence[float]
-
-    @cached_property
-    def lines(self) -> Lines:
-        return self.training.take(self.rows).thinned(self.step)
-
-    @cached_property
-    def distance(self) -> float:
-        """The mean squared distance between two of them."""
-        return 2 * float(self.lines.dosages().var(axis=0).sum()) or 1.0
-
-    def likeness(self, lines: Lines) -> Floats:
-        """The mean of the Gaussian kernels, lines x landmarks."""
-        kernel = np.zeros((len(lines), len(self.rows)), dtype=np.float32)
-        for start in range(0, len(lines), _BATCH):
-            rows = slice(start, start + _BATCH)
-            own = lines.take(np.arange(len(lines))[rows]).thinned(self.step)
-            distances = own.distances("additive", self.lines).astype(np.float32)
-            for bandwidth in self.bandwidths:
-                kernel[rows] += np.exp(distances * np.float32(-bandwidth / self.distance)) / len(self.bandwidths)
-        return kernel
+SAMPLE = 1_000  # lines, whose exact kernels give the shares of the families and of each bandwidth
+LARGER_SAMPLE = 6_000  # lines, which give the additive kernel's share
 
 
 @dataclass(frozen=True)
 class Effects:
-    """A BLUP as what each marker, landmark and family adds to a line."""
+    """The BLUPs of several fits, as what markers, relatives and families add to a line. Each fit has a row."""
 
-    intercept: float
+    intercepts: Floats
     markers: Floats
-    landmarks: Floats
+    gaussian: GaussianEffects
     families: Names  # sorted
     of_families: Floats
 
-    def predict(self, lines: Lines, likeness: Floats) -> Floats:
-        value = self.intercept + CentredDosages(lines).values(self.markers[None])[0] + likeness @ self.landmarks
-        if lines.family is None:
-            return value
-        known = np.isin(lines.family, self.families)
-        value[known] += self.of_families[np.searchsorted(self.families, lines.family[known])]
-        return value
+    def predict(self, lines: Lines) -> Floats:
+        values = self.intercepts[:, None] + CentredDosages(lines).values(self.markers) + self.gaussian.predict(lines)
+        if lines.family is not None:
+            known = np.isin(lines.family, self.families)
+            values[:, known] += self.of_families[:, np.searchsorted(self.families, lines.family[known])]
+        return values
 
 
 @dataclass(frozen=True)
@@ -82,39 +51,47 @@ class Mixture:
     """The sum of the kernels among some lines, each times its variance."""
 
     lines: Lines
-    features: Floats  # lines x landmarks; their cross product is the Gaussian kernel
-    whitening: Floats  # from a line's likeness to its features
-    variances: dict[str, float]  # of the additive kernel as the panel gives it, and the others
+    gaussian: GaussianKernel
+    distance: float  # the mean squared distance between two lines, by which the additive kernel has variance 1
+    family: float  # the families' share of the variance
+    additive: float  # the additive kernel's share of the rest
 
     @classmethod
-    def of(cls, training: Training, parameters: Parameters) -> tuple["Mixture", Landmarks]:
-        lines = training.lines
-        rows = evenly(np.arange(len(lines)), min(LANDMARKS, len(lines) // 2))
-        landmarks = Landmarks(lines, rows, max(1, len(lines.panel.centre) // MARKERS), parameters.bandwidths)
-        features = landmarks.likeness(lines)
-        factor = cholesky(features[rows] + JITTER * np.eye(len(rows)), lower=True)
-        whitening = solve_triangular(factor, np.eye(len(rows)), lower=True).T.astype(np.float32)
-        for start in range(0, len(lines), _BATCH):
-            features[start : start + _BATCH] = features[start : start + _BATCH] @ whitening
-        sample = evenly(np.setdiff1d(np.arange(len(lines)), rows), SAMPLE)
-        variances = _variances(training.take(sample), features[sample], parameters.evenness)
-        return cls(lines, features, whitening, variances), landmarks
+    def of(cls, training: Training, parameters: Parameters) -> "Mixture":
+        everyone = np.arange(len(training.lines))
+        sample = training.take(evenly(everyone, SAMPLE))
+        kernels = KernelSet.of(sample.lines, parameters.bandwidths)
+        fitted = fit_kernels(kernels.between(sample.lines), response(sample), sample.weights, parameters.evenness)
+        variances = {name: variance + 1e-12 for name, variance in fitted.variances.items()}
+        family = variances.get("family", 0.0) / sum(variances.values())
+        widths = np.array([variances[f"gaussian_{bandwidth:g}"] for bandwidth in parameters.bandwidths])
+        gaussian = GaussianKernel.of(training.lines, parameters.bandwidths, (widths / widths.sum()).tolist())
+        mixture, rows = cls(training.lines, gaussian, kernels.distance, family, 0.5), evenly(everyone, LARGER_SAMPLE)
+        return replace(mixture, additive=_likeliest_share(mixture.take(rows), training.take(rows)))
+
+    @property
+    def variances(self) -> dict[str, float]:
+        """Of the additive kernel as the panel gives it, and of the others."""
+        additive, gaussian = (1 - self.family) * self.additive, (1 - self.family) * (1 - self.additive)
+        return {"additive": additive * 2 / self.distance, "gaussian": gaussian, "family": self.family}
 
     def take(self, rows: Integers) -> "Mixture":
-        return replace(self, lines=self.lines.take(rows), features=self.features[rows])
+        return replace(self, lines=self.lines.take(rows), gaussian=self.gaussian.take(rows))
 
     def multiply(self, vectors: Floats) -> Floats:
         product = self.variances["additive"] * CentredDosages(self.lines).kernel_times(vectors)
-        for vector, own in zip(vectors, product, strict=True):  # BLAS is slow with a few vectors at once
-            own += self.variances["gaussian"] * (self.features @ (vector.astype(np.float32) @ self.features))
-            own += self._of_families(vector)[self._families[1]]
-        return product
+        product += self.variances["gaussian"] * self.gaussian.multiply(vectors)
+        return product + self._of_families(vectors)[:, self._families[1]]
 
-    def effects(self, ridge: Ridge) -> Effects:
-        markers = self.variances["additive"] * CentredDosages(self.lines).totals(ridge.dual[None])[0]
-        features = self.variances["gaussian"] * (ridge.dual.astype(np.float32) @ self.features).astype(float)
-        families = self._families[0], self._of_families(ridge.dual)
-        return Effects(ridge.intercept, markers, self.whitening @ features, *families)
+    def effects(self, ridges: Sequence[Ridge]) -> Effects:
+        duals = np.array([ridge.dual for ridge in ridges])
+        return Effects(
+            np.array([ridge.intercept for ridge in ridges]),
+            self.variances["additive"] * CentredDosages(self.lines).totals(duals),
+            self.gaussian.effects(self.variances["gaussian"] * duals),
+            self._families[0],
+            self._of_families(duals),
+        )
 
     @cached_property
     def _families(self) -> tuple[Names, Integers]:
@@ -122,27 +99,25 @@ class Mixture:
         family = np.full(len(self.lines), "") if self.lines.family is None else self.lines.family
         return np.unique(family, return_inverse=True)
 
-    def _of_families(self, dual: Floats) -> Floats:
+    def _of_families(self, duals: Floats) -> Floats:
         names, numbers = self._families
-        return self.variances.get("family", 0.0) * np.bincount(numbers, dual) * (names != "")
+        totals = np.array([np.bincount(numbers, dual) for dual in duals])
+        return self.family * totals * (names != "")
 
 
-def _variances(sample: Training, features: Floats, evenness: float) -> dict[str, float]:
-    """By REML, as shares of their sum."""
-    additive, family = sample.lines.kernel("additive"), sample.lines.family
-    scale = float(additive.diagonal().mean() - additive.mean()) or 1.0
-    kernels = {"additive": additive / scale, "gaussian": (features @ features.T).astype(float)}
-    if family is not None and 1 < len(np.unique(family[family != ""])) < np.count_nonzero(family != ""):
-        kernels["family"] = ((family[:, None] == family) & (family != "")).astype(float)
-    variances = fit_kernels(kernels, response(sample), sample.weights, evenness).variances
-    shares = {name: (variance + 1e-12) / (sum(variances.values()) + 1e-12) for name, variance in variances.items()}
-    return shares | {"additive": shares["additive"] / scale}
+def _likeliest_share(mixture: Mixture, training: Training) -> float:
+    """The additive kernel's, by REML. It takes many lines to tell that kernel from the Gaussian ones."""
+
+    def deviance(share: float) -> float:
+        solver = IterativeRidge(replace(mixture, additive=share).multiply, training.precision)
+        return solver.deviance(response(training))
+
+    return float(minimize_scalar(deviance, bounds=(0, 1), method="bounded", options={"xatol": 0.15}).x)
 
 
 @dataclass(frozen=True)
 class State:
     trait: Trait
-    landmarks: Landmarks
     effects: Effects
     calibration: Calibration
     diagnostics: dict[str, float]
@@ -150,13 +125,13 @@ class State:
 
 def fit(training: Training, parameters: Parameters) -> State:
     values, sign = response(training), training.trait.sign
-    mixture, landmarks = Mixture.of(training, parameters)
+    mixture = Mixture.of(training, parameters)
     (ridge,) = IterativeRidge(mixture.multiply, training.precision).fit([values])
     calibration = calibrate(sign * ridge.held_out, sign * values, training.keep)
     diagnostics = {"kernel_variance": ridge.kernel_variance, "residual_variance": ridge.residual_variance}
-    return State(training.trait, landmarks, mixture.effects(ridge), calibration, diagnostics)
+    return State(training.trait, mixture.effects([ridge]), calibration, diagnostics)
 
 
 def predict(state: State, lines: Lines) -> Prediction:
-    value = state.effects.predict(lines, state.landmarks.likeness(lines))
+    (value,) = state.effects.predict(lines)
     return calibrated_prediction(value, state.trait, state.calibration, state.diagnostics)

@@ -16,7 +16,7 @@ from threshline.models.calibration import Calibration, calibrate
 from threshline.models.interface import Prediction, Training
 from threshline.models.kernel.lanczos import IterativeRidge
 from threshline.models.kernel.large_effects import FeatureBackground, LargeEffects, single_effects
-from threshline.models.kernel.large_rkhs import Effects, Landmarks, Mixture
+from threshline.models.kernel.large_rkhs import Effects, Mixture
 from threshline.models.kernel.ridge import Ridge
 from threshline.models.kernel.rkhs import calibrated_prediction
 from threshline.models.kernel.rrblup import response
@@ -39,17 +39,16 @@ SAFE = np.array([1 - SAFE_WEIGHTS["trees"], SAFE_WEIGHTS["trees"]])
 @dataclass(frozen=True)
 class State:
     trait: Trait
-    landmarks: Landmarks
     large_effects: LargeEffects
     forest: Forest
-    effects: list[Effects]  # of the kernels, on what each of those two leaves
+    effects: Effects  # of the kernels, on what each of those two leaves
     weights: Floats
     calibration: Calibration
 
 
 def fit(training: Training, parameters: Parameters) -> State:
     values, precision, sign = response(training), training.precision, training.trait.sign
-    everyone, landmarks = Mixture.of(training, parameters)
+    everyone = Mixture.of(training, parameters)
     every = max(FOLDS, ceil(len(values) / MOST_ASIDE))
     aside = np.sort(np.argsort(values, kind="stable")[every // 2 :: every])  # so the rest have the same mean
     inner = np.setdiff1d(np.arange(len(values)), aside)
@@ -65,19 +64,16 @@ def fit(training: Training, parameters: Parameters) -> State:
     marked[:, inner] = large.predict(codes), forest.out_of_bag
     marked[:, aside] = large.predict(tested.codes), forest.predict(tested.codes)
 
-    ridges, likeness = solver.fit(list((values - marked)[:, inner])), landmarks.likeness(tested)
-    predicted = (marked[:, aside] + [mixture.effects(ridge).predict(tested, likeness) for ridge in ridges]).T
+    ridges = solver.fit(list((values - marked)[:, inner]))
+    predicted = (marked[:, aside] + mixture.effects(ridges).predict(tested)).T
     weights = stacking_weights(predicted, values[aside], precision[aside], parameters.caution, SAFE)
     calibration = calibrate(sign * predicted @ weights, sign * values[aside], training.keep[aside])
     ridges = IterativeRidge(everyone.multiply, precision).fit(list(values - marked), [own.ratio for own in ridges])
-    return State(training.trait, landmarks, large, forest, list(map(everyone.effects, ridges)), weights, calibration)
+    return State(training.trait, large, forest, everyone.effects(ridges), weights, calibration)
 
 
 def predict(state: State, lines: Lines) -> Prediction:
-    likeness, parts = state.landmarks.likeness(lines), (state.large_effects, state.forest)
-    members = [
-        part.predict(lines.codes) + own.predict(lines, likeness) for part, own in zip(parts, state.effects, strict=True)
-    ]
+    members = state.effects.predict(lines) + [part.predict(lines.codes) for part in (state.large_effects, state.forest)]
     diagnostics = dict(zip(("large_effects_weight", "trees_weight"), state.weights.tolist(), strict=True))
     return calibrated_prediction(state.weights @ members, state.trait, state.calibration, diagnostics)
 
@@ -85,5 +81,5 @@ def predict(state: State, lines: Lines) -> Prediction:
 def _large_effects(mixture: Mixture, values: Floats, precision: Floats, background: Ridge) -> LargeEffects:
     """Over a background of the landmarks' features alone, whose covariance is cheap to invert for many markers."""
     noise = float(np.average((values - background.held_out) ** 2, weights=precision)) or 1.0
-    weigh = FeatureBackground(values, mixture.features, float(values.var()) or 1.0, noise / precision).weigh
+    weigh = FeatureBackground(values, mixture.gaussian.features, float(values.var()) or 1.0, noise / precision).weigh
     return single_effects(mixture.lines.codes, values, background.dual, weigh)
