@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 from datasets import in_mirror
-from timing import ROOT, WORK
+from timing import ROOT, WORK, page, scale_tables
 
 from threshline.config.files import GenotypeFile
 from threshline.config.study import MarkerFilters
@@ -36,18 +36,19 @@ def main() -> None:
     parser.add_argument("--data", nargs="+", default=list(TRAITS), choices=TRAITS)
     parser.add_argument("--models", nargs="+", default=["rrblup", "rkhs", "stack"])
     parser.add_argument("--forms", nargs="+", default=["exact", "large"], choices=["exact", "large"])
-    parser.add_argument("--store", action="store_true", help="keep the figures in benchmarks/results/")
+    parser.add_argument("--folds", type=int, default=FOLDS, help="only the first few")
+    parser.add_argument("--store", action="store_true", help="keep the figures, and rewrite docs/evidence/scale.md")
     options = parser.parse_args()
-    rows = []
     for name in options.data:
         dataset, panel = _data(name, options)
         for model in options.models:
             for form in options.forms:
-                folds = [_fold(name, model, form, fold, dataset, panel, options.folder) for fold in range(FOLDS)]
-                rows.append({"data": name, "model": model, "form": form} | pd.DataFrame(folds).mean().to_dict())
-                print(*(f"{cell:.4f}" if isinstance(cell, float) else cell for cell in rows[-1].values()), flush=True)
-    if options.store:
-        pd.DataFrame(rows).round(4).to_csv(ROOT / "benchmarks/results/approximation.tsv", sep="\t", index=False)
+                folds = [_fold(name, model, form, own, dataset, panel, options.folder) for own in range(options.folds)]
+                row = {"name": f"{name}/{model}/{form}", "folds": len(folds)} | pd.DataFrame(folds).mean().to_dict()
+                print(*(f"{cell:.4f}" if isinstance(cell, float) else cell for cell in row.values()), flush=True)
+                if options.store:
+                    page.store(ROOT, "approximation", row)
+                    scale_tables.publish()
 
 
 def _data(name: str, options: argparse.Namespace) -> tuple[Dataset, Panel]:

@@ -1,17 +1,20 @@
 """Simulate a breeding programme of any size, and time `init`, `check`, `run` and `predict` on it with defaults."""
 
 import argparse
-import csv
+import json
 import os
 import sys
 from collections import defaultdict
 from pathlib import Path
 
-from timing import ROOT, WORK, page
-from timing.process import THRESHLINE, call, measure
+from timing import ROOT, WORK, page, scale_tables
+from timing.process import THRESHLINE, Usage, call, measure
+
+from threshline.plan.usage import FOLDER
 
 TRAITS = ("yield", "protein", "test_weight", "kernel_weight", "oil")
 STEPS = ("init", "check", "run", "predict")
+PREDICTIONS = (("bed", "tsv"), ("bed", "xlsx"), ("vcf", "xlsx"), ("csv", "xlsx"))  # from which format, to which
 
 
 def main() -> None:
@@ -24,55 +27,69 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="for the config and the results")
     parser.add_argument("--steps", nargs="*", default=STEPS, choices=STEPS)
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--store", action="store_true", help="keep the figures in benchmarks/results/")
+    parser.add_argument("--store", action="store_true", help="keep the figures, and rewrite docs/evidence/scale.md")
     options = parser.parse_args()
     name = f"{options.lines}x{options.markers}-{'means' if options.means else 'plots'}-{options.traits}"
     data = (options.data or WORK / "programme" / f"{options.lines}x{options.markers}").absolute()
     folder = (options.folder or data / name).absolute()
     os.environ["PYTHONPATH"] = str(ROOT / "workflow")
+    os.environ |= {f"{library}_NUM_THREADS": str(options.cores) for library in ("OMP", "OPENBLAS")}  # for `predict`
 
-    if not (data / "README.txt").exists():
-        data.mkdir(parents=True, exist_ok=True)
-        if measure(call("simulated_programme", "write_programme", options.lines, options.markers), data).failed:
-            sys.exit("The programme could not be simulated.")
+    _write_once(data / "README.txt", "write_programme", options.lines, options.markers)
     for step in options.steps:
         folder.mkdir(parents=True, exist_ok=True)
-        row = {"name": f"{name}/{step}"} | _measure(step, _words(step, data, options), folder)
-        if options.store:
-            page.store(ROOT, "programme", row)
+        for label, words in _commands(step, data, folder, options).items():
+            usage = _measure([step, *words], folder)
+            print(f"{label}: {usage.wall:.1f} s, {usage.cpu:.1f} s of CPU, {page.gigabytes(usage.peak)}\n", flush=True)
+            if options.store:
+                figures = {key: getattr(usage, key) for key in ("wall", "cpu", "peak", "others")}
+                page.store(ROOT, "programme", {"name": f"{name}/{label}"} | figures)
+                scale_tables.publish()
+        if step == "init":
+            _label_simulated(folder / "config.yaml")
+        if step == "run":
+            _print_jobs(folder)
 
 
-def _words(step: str, data: Path, options: argparse.Namespace) -> list[object]:
+def _write_once(file: Path, function: str, *arguments: object) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if not file.exists() and measure(call("simulated_programme", function, *arguments), file.parent).failed:
+        sys.exit(f"{file} could not be simulated.")
+
+
+def _commands(step: str, data: Path, folder: Path, options: argparse.Namespace) -> dict[str, list[object]]:
+    """By their labels, the words that follow the step's name."""
     if step == "init":
         phenotypes = data / f"simulated_{'means' if options.means else 'plots'}.csv"
         traits = [f"--trait={trait}:high" for trait in TRAITS[: options.traits]]
-        return [phenotypes, data / "simulated_markers.bed", *traits]
+        return {step: [phenotypes, data / "simulated_markers.bed", *traits]}
     if step == "predict":
-        return ["results/STUDY", data / "simulated_new.vcf", "--output", "new.xlsx", "--force"]
-    return ["config.yaml", "--cores", options.cores]
+        _write_once(data / "simulated_new.csv", "write_new_lines_as_table")
+        results = next((folder / "results").glob("*/models")).parent
+        return {
+            f"predict-{given}-{wanted}": [results, data / f"simulated_new.{given}", "-o", f"new.{wanted}", "--force"]
+            for given, wanted in PREDICTIONS
+        }
+    return {step: ["config.yaml", "--cores", options.cores]}
 
 
-def _measure(step: str, words: list[object], folder: Path) -> dict[str, float]:
-    """Run one command, and print what it and each kind of job used."""
-    jobs = folder / f"{step}_jobs.tsv"
-    jobs.write_text("")
-    if step == "predict":
-        words[0] = next((folder / "results").glob("*/selection.tsv")).parent
-    path = os.pathsep.join([os.environ["PYTHONPATH"], str(ROOT / "benchmarks/timing/job_usage")])
-    usage = measure([*THRESHLINE, step, *words], folder, PYTHONPATH=path, JOB_USAGE=str(jobs))
+def _measure(words: list[object], folder: Path) -> Usage:
+    usage = measure([*THRESHLINE, *words], folder)
     if usage.failed:
-        sys.exit(f"{step} failed.")
-    if step == "init":
-        _label_simulated(folder / "config.yaml")
-    by_script = defaultdict(list)
-    for script, *figures in csv.reader(jobs.read_text().splitlines(), delimiter="\t"):
-        by_script[script].append([float(figure) for figure in figures])
-    print(f"\n{'':28}{'jobs':>6}{'wall s':>9}{'CPU s':>9}{'peak GB':>9}")
-    for script, rows in sorted(by_script.items(), key=lambda item: -sum(row[1] for row in item[1])):
-        wall, cpu, peak = zip(*rows, strict=True)
-        print(f"{script:28}{len(rows):6}{sum(wall):9.1f}{sum(cpu):9.1f}{max(peak) / 1e9:9.2f}")
-    print(f"{'threshline ' + step:34}{usage.wall:9.1f}{usage.cpu:9.1f}{usage.peak / 1e9:9.2f}\n", flush=True)
-    return {"wall": usage.wall, "cpu": usage.cpu, "peak": usage.peak, "others": usage.others}
+        sys.exit(f"{words[0]} failed.")
+    return usage
+
+
+def _print_jobs(folder: Path) -> None:
+    """What each kind of job used, the costliest first."""
+    kinds = defaultdict(list)
+    for file in (folder / FOLDER).iterdir():
+        job = json.loads(file.read_text())
+        kinds[f"{job['rule']} {job['wildcards'].get('model', '')}"].append((job["seconds"], job["megabytes"]))
+    print(f"{'':32}{'jobs':>6}{'CPU s':>9}{'peak MB':>9}")
+    for kind, jobs in sorted(kinds.items(), key=lambda item: -sum(seconds for seconds, _ in item[1])):
+        seconds, megabytes = zip(*jobs, strict=True)
+        print(f"{kind:32}{len(jobs):6}{sum(seconds):9.1f}{max(megabytes):9.0f}")
 
 
 def _label_simulated(config: Path) -> None:

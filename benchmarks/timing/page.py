@@ -31,6 +31,11 @@ def store(into: Path, part: str, measured: Mapping[str, object]) -> list[Row]:
     return rows
 
 
+def with_tables(text: str, tables: Mapping[str, str]) -> str:
+    """A page with each table between the two comments that bear its name."""
+    return re.sub(r"(?s)(<!-- (\w+) -->).*?(<!-- end of \2 -->)", lambda m: f"{m[1]}\n\n{tables[m[2]]}\n\n{m[3]}", text)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
 

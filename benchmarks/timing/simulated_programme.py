@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from bed_reader import open_bed
 
 from threshline.arrays import Array, Floats, Integers, Names
 from timing.simulated import ABSENT, MISSING_SHARE, write_plink, write_vcf
@@ -46,6 +47,16 @@ def write_programme(*sizes: str) -> None:
     write_plink("simulated_new.bed", names[lines:], calls[lines:])
     write_vcf("simulated_new.vcf", names[lines:], calls[lines:])
     Path("README.txt").write_text("Simulated data. No line or plot is real.\n")
+
+
+def write_new_lines_as_table() -> None:
+    """The new lines again, as a table of dosages with a row for each."""
+    with open_bed("simulated_new.bed") as bed, Path("simulated_new.csv").open("w") as table:
+        print("line", *bed.sid, sep=",", file=table)
+        for name, calls in zip(bed.iid, bed.read(dtype="int8", order="C"), strict=True):
+            print(
+                name, ",".join(np.array(["NA", "0", "1", "2"])[np.maximum(calls + 1, 0)].tolist()), sep=",", file=table
+            )
 
 
 def _breed(

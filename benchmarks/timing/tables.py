@@ -1,13 +1,12 @@
 """The tables of docs/evidence/speed.md, from the stored figures."""
 
-import re
 from itertools import groupby
 from pathlib import Path
 
 from threshline.models.registry import MODELS
 from timing import ROOT, models
 from timing.comparisons import COMPARISONS
-from timing.page import Row, duration, figure, gigabytes, stored, table
+from timing.page import Row, duration, figure, gigabytes, stored, table, with_tables
 from timing.runs import RUNS
 
 PAGE = "docs/evidence/speed.md"
@@ -30,8 +29,7 @@ def publish(into: Path) -> None:
         "paper": _paper(rows["fits"]),
         "models": _models(rows["models"]),
     }
-    text = (ROOT / PAGE).read_text(encoding="utf-8")
-    text = re.sub(r"(?s)(<!-- (\w+) -->).*?(<!-- end of \2 -->)", lambda m: f"{m[1]}\n\n{tables[m[2]]}\n\n{m[3]}", text)
+    text = with_tables((ROOT / PAGE).read_text(encoding="utf-8"), tables)
     (into / PAGE).parent.mkdir(parents=True, exist_ok=True)
     (into / PAGE).write_text(text, encoding="utf-8")
 
