@@ -104,8 +104,8 @@ def test_files_without_scores_are_refused(trial, files, traits, message):
     ("files", "line", "first_trait"),
     [
         (["soy-nust"], "GermplasmId_name", "chlorosis"),
-        (["maize"], "<Trait>", "earht"),
-        (["maize/mdp_traits.txt", "maize/maize_chr9_10thin40000.recode.vcf"], "<Trait>", "earht"),
+        (["maize"], "<Trait>", "ear_ht"),
+        (["maize/mdp_traits.txt", "maize/maize_chr9_10thin40000.recode.vcf"], "<Trait>", "ear_ht"),
         (["cassava"], "germplasmName", "cassava_bacterial_blight_severity_3_month_evaluation"),
     ],
 )

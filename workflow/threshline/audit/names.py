@@ -15,7 +15,7 @@ from threshline.data.findings import MOST_NAMED, Finding, capped, findings_table
 from threshline.data.names import apply_pattern, by_loose_key, loose_key
 from threshline.data.phenotypes import FEWEST_LINES, Phenotypes
 from threshline.data.tables import write_table
-from threshline.data.wording import listing
+from threshline.data.wording import count, listing
 from threshline.errors import InputError
 
 _SEPARATORS = ":|_-. /@#("
@@ -103,7 +103,7 @@ def audit_names(
         "They are judged on their own scores, and on their relatives' only where a family or pedigree is given.",
     )
     if lacking := sorted(checks - with_markers):
-        detail = f"{len(lacking):,} checks have no markers, and need none: {listing(lacking, 10)}."
+        detail = f"Checks need no markers, and {count(len(lacking), 'check')} came without: {listing(lacking, 10)}."
         findings.append(Finding("note", "checks-without-markers", str(genotype_file), detail))
     findings += _one_sided(
         with_markers - scored - set(derived.parents.ravel().tolist()),
@@ -239,9 +239,9 @@ def _one_sided(names: set[str], kind: Finding, consequence: str) -> list[Finding
     if not names:
         return []
     ordered = sorted(names)
-    detail = f"{len(names):,} lines have {kind.detail}: {listing(ordered, 10)}. {consequence}"
+    detail = f"{count(len(names), 'line')} with {kind.detail}: {listing(ordered, 10)}. {consequence}"
     each = ordered if len(names) <= MOST_NAMED else []
     return [
-        kind._replace(finding=f"{kind.finding}-count", subject=f"{len(names):,} lines", detail=detail),
+        kind._replace(finding=f"{kind.finding}-count", subject=count(len(names), "line"), detail=detail),
         *(kind._replace(level="note", subject=name, detail=f"The line has {kind.detail}.") for name in each),
     ]

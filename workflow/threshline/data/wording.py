@@ -1,6 +1,11 @@
-"""Long lists, shortened for a message."""
+"""Counts and long lists, worded for a message."""
 
 from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    """`1 line`, or `1,200 lines`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def abridged(items: Iterable[object], most: int) -> str:

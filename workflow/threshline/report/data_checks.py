@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from threshline.data.wording import count
 from threshline.report.catalogue import MARKERS
 from threshline.report.elements import Collapsed, Element, Heading, Text, series, table
-from threshline.report.labels import count
 from threshline.report.outputs import outputs
 from threshline.report.run_results import SUBJECT, RunResults
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from threshline.data.wording import abridged
-from threshline.report.labels import METRIC_LABELS, SCHEME_LABELS, chance_text, count, label
+from threshline.data.wording import abridged, count
+from threshline.report.labels import METRIC_LABELS, SCHEME_LABELS, chance_text, label
 from threshline.selection.wording import heading
 
 MOST_ROWS = 500

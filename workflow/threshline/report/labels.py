@@ -36,11 +36,6 @@ def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def count(number: int, noun: str) -> str:
-    """`1 line`, or `1,200 lines`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def span(values: Collection[float], style: str = ",") -> str:
     """`3 to 7`, or `3` if all values read the same."""
     low, high = format(min(values), style), format(max(values), style)

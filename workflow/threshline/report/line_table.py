@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from threshline.data.wording import count
 from threshline.report.attachments import packed
 from threshline.report.decisions import TOLD_APART, DecisionList
 from threshline.report.elements import KeptLines, LineTable
 from threshline.report.finding import GAINS
-from threshline.report.labels import chance_text, count, decimals_for, fixed, gain_text
+from threshline.report.labels import chance_text, decimals_for, fixed, gain_text
 from threshline.report.run_results import RunResults
 from threshline.selection.wording import heading
 

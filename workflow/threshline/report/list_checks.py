@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from threshline.data.wording import count
 from threshline.report import approximations
 from threshline.report.decisions import DecisionList
 from threshline.report.elements import Collapsed, Element, Heading, Text, series, table
-from threshline.report.labels import count, fixed
+from threshline.report.labels import fixed
 from threshline.report.run_results import MOST_SETS, RunResults
 from threshline.selection.list_scores import COLUMNS, OVERALL, OWN, pool
 from threshline.selection.overall import INDEX

@@ -5,9 +5,10 @@ from fnmatch import fnmatchcase
 
 import pandas as pd
 
+from threshline.data.wording import count
 from threshline.report.catalogue import paper_number
 from threshline.report.elements import MOST_ROWS, Element, Heading, Statement, table
-from threshline.report.labels import count, significant
+from threshline.report.labels import significant
 from threshline.report.outputs import shown
 from threshline.report.run_results import RunResults
 

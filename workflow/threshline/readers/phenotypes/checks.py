@@ -5,7 +5,7 @@ import numpy as np
 from threshline.config.files import CheckColumn
 from threshline.config.section import as_list
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
+from threshline.data.wording import count, listing
 from threshline.errors import InputError
 from threshline.readers.names import unknown_name
 from threshline.readers.phenotypes.plot_files import PlotFile, matching_labels
@@ -37,7 +37,7 @@ def check_names(files: list[PlotFile], findings: list[Finding]) -> set[str]:
         flagged, names = lines.isin(listed).to_numpy(), names | listed
     names.discard("")
     if both := sorted(names.intersection(lines[~flagged].unique())):
-        detail = f"{len(both):,} names are checks in some rows only, and count as checks in all: {listing(both)}."
+        detail = f"A check in some rows is a check in all ({count(len(both), 'name')}): {listing(both)}."
         findings.append(Finding("note", "check-everywhere", plots.name, detail))
     return names
 
