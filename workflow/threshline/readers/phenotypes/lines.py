@@ -6,7 +6,7 @@ from threshline.config.section import as_list
 from threshline.config.traits import Trait
 from threshline.data.findings import Finding
 from threshline.data.phenotypes import FEWEST_LINES
-from threshline.data.wording import count, listing
+from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.names import unknown_name
 from threshline.readers.phenotypes.hybrids import parents_of_lines
@@ -23,9 +23,7 @@ def describe_lines(rows: pd.DataFrame, plots: pd.DataFrame, findings: list[Findi
         if key == "family":
             lines.loc[several & lines["check"], key] = ""
         if len(names := lines.index[several & (lines[key] != "")]):
-            detail = (
-                f"A line with more than one {key} gets its commonest ({count(len(names), 'line')}): {listing(names)}."
-            )
+            detail = f"A line with more than one {key} gets its commonest: {listing(names)}."
             findings.append(Finding("warning", f"conflicting-{key}", key, detail, f"Give each line one {key}."))
     return lines.join(parents_of_lines(plots, findings).reindex(lines.index, fill_value="")).reset_index()
 
