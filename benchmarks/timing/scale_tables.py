@@ -100,5 +100,5 @@ def _approximation(rows: dict[str, Row]) -> str:
         if exact and large and exact["folds"] == large["folds"]:
             r, change = float(exact["r"]), float(large["r"]) - float(exact["r"])
             times = (duration(float(row["cpu"])) for row in (exact, large))
-            cells.append([label, f"`{model}`", exact["folds"], f"{r:.3f}", f"{change:+.4f}".replace("-", "−"), *times])
+            cells.append([label, f"`{model}`", exact["folds"], f"{r:.3f}", f"{change:+z.4f}".replace("-", "−"), *times])
     return table(["data", "model", "folds", "exact r", "change in r", "exact fit", "approximate fit"], cells)

@@ -29,8 +29,7 @@ def write_programme(*sizes: str) -> None:
     shared, *own = rng.laplace(size=(1 + len(TRAITS), len(loci)))
     effects = (np.sqrt(CORRELATION) * shared + np.sqrt(1 - CORRELATION) * np.array(own)).T
     calls, family, year = _breed(lines, markers, loci, effects[:, 0], rng)
-    names = np.char.add("sim-", np.char.zfill(np.arange(len(calls)).astype(str), 6))
-    names[:CHECKS] = [f"sim-check-{check + 1}" for check in range(CHECKS)]
+    names = np.array([f"sim-check-{line + 1}" if line < CHECKS else f"sim-{line:06}" for line in range(len(calls))])
     causal = calls[:, loci].astype(np.float32)
     truth = _genetic(causal @ effects, UNMARKED, lines, rng)
 

@@ -85,7 +85,7 @@ class GaussianKernel:
     whitening: Floats  # from a line's likeness to its features
     centres: Floats
     members: list[Integers]  # each cluster's lines, among these
-    remainders: list[Floats]  # what the features leave of the kernel in each cluster
+    remainders: Sequence[Floats]  # what the features leave of the kernel in each cluster
 
     @classmethod
     def of(cls, lines: Lines, bandwidths: Sequence[float], shares: Sequence[float]) -> "GaussianKernel":
