@@ -27,8 +27,8 @@ TERMS = {
     "score_lists": ["tables", "arrays"],
     "prepare_markers": KERNEL,
     "store_kernel": KERNEL,
-    "find_structure": KERNEL,
-    "write_relationship": KERNEL,
+    "find_structure": ["kernel", "calls without kernel"],
+    "write_relationship": ["sample^2", "calls without kernel"],
     "select_jointly": LIST,
     "select_lines": LIST,
     "remake_list": LIST,
@@ -46,6 +46,7 @@ BOUNDS = {
         "arrays": (3, 30),
     },
 }
+REPORT_BOUNDS = {"tables": (0.5, 30)}  # it waits for every table, and reads only some
 SMALL = {"seconds": 1, "megabytes": 300}  # a smaller use counts as this much when errors are weighed
 COMPILING = 30  # seconds that a rule's first step may have spent on it, which the floor of a request covers
 TOO_LOW = 5  # how much worse an expectation is below the use than above it
@@ -70,20 +71,21 @@ def fit_costs(used: pd.DataFrame) -> pd.DataFrame:
             compiles = quantity == "seconds" and not step.startswith("fit ")
             slack = COMPILING * compiles / rows["count"].to_numpy()
             use = rows[quantity].to_numpy()
-            table[step, quantity] = _envelope(values[own], use, slack, quantity)
+            bounds = BOUNDS[quantity] | (REPORT_BOUNDS if (step, quantity) == ("write_report", "megabytes") else {})
+            table[step, quantity] = _envelope(values[own], use, slack, SMALL[quantity], bounds)
     rows = [(*key, *term) for key, own in table.items() for term in own.items()]
     return pd.DataFrame(rows, columns=["step", "quantity", "term", "coefficient"])
 
 
-def _envelope(values: pd.DataFrame, use: Floats, slack: Floats, quantity: str) -> dict[str, float]:
+def _envelope(values: pd.DataFrame, use: Floats, slack: Floats, small: float, bounds: dict) -> dict[str, float]:
     """A high quantile regression on relative errors, which is nowhere further below the use than `slack`."""
-    small, bounds = SMALL[quantity], [BOUNDS[quantity].get(term, (0, None)) for term in values]
+    allowed = [bounds.get(term, (0, None)) for term in values]
     weights = 1 / np.sqrt(small * np.maximum(use, small))  # between relative and absolute: large steps matter most
     errors = np.eye(len(use))
     solved = linprog(
         np.r_[np.full(values.shape[1], 1e-6), weights, TOO_LOW * weights],
         A_eq=np.hstack([values.to_numpy(), -errors, errors]),
         b_eq=use,
-        bounds=bounds + [(0, None)] * len(use) + [(0, own) for own in slack],
+        bounds=allowed + [(0, None)] * len(use) + [(0, own) for own in slack],
     )
     return {"start": 0} | {term: times for term, times in zip(values, solved.x, strict=False) if times > 0}

@@ -58,6 +58,7 @@ def terms(size: Size, quantity: str, table: Coefficients) -> dict[str, float]:
         "calls": size.lines * size.markers / 1e6,
         "all calls": size.genotyped * size.markers / 1e6,
         "kernel": stored,
+        "calls without kernel": 0 if stored else size.lines * size.markers / 1e6,
         "kernel x markers": stored * size.markers / 1000,
         "plots": size.plots / 1000,
         "sample^2": min(lines, SAMPLE) ** 2,
