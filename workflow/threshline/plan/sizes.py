@@ -26,7 +26,7 @@ _UNFINISHED = (OSError, ValueError, EOFError, KeyError, IndexError, BadZipFile) 
 class Size(NamedTuple):
     """What a step's time and memory depend on."""
 
-    tables: float = 0  # these three as in `Amount`
+    tables: float = 0  # these three as in `Amount`: of all the files, but `arrays` of the largest
     cells: float = 0
     arrays: float = 0
     lines: int = 0  # that a fit learns from; else those with a phenotype, and with markers if the step reads them
@@ -54,7 +54,7 @@ def measure(files: Iterable[str], wildcards: Mapping[str, str], settings: Mappin
     return Size(
         tables=sum(own.tables for own in amounts),
         cells=sum(own.cells for own in amounts),
-        arrays=sum(own.arrays for own in amounts),
+        arrays=max((own.arrays for own in amounts), default=0),
         lines=min(bounds, default=0),
         markers=max((markers for _, markers in panels or calls), default=0),
         genotyped=sum(lines for lines, _ in calls or panels),
