@@ -54,6 +54,14 @@ def test_the_first_screen_is_about_the_list_and_not_about_a_marker_model(tmp_pat
     assert "They gained 1.20 (1.30 promised) in rust" in text and "tested trials 200 50 60% 64% 25% 80%" in text
 
 
+@pytest.mark.parametrize(("error_variance", "ending"), [(0.3, "below 3.5."), (np.nan, "when it is scored again.")])
+def test_without_reliabilities_a_good_line_is_one_whose_next_score_is_good(tmp_path, error_variance, ending):
+    lines = selection()[["set", "trait", "line", "check", "value"]].assign(plots=1, trials=1)
+    lines["error_variance"] = error_variance
+    text = words(report(tmp_path, {"selection.tsv": selection(), "line_values.tsv": lines}), "finding")
+    assert f"{ending} Expected gain" in text
+
+
 def test_the_terminal_gets_the_first_screen_in_three_plain_lines(tmp_path):
     names = ["one\nname", "\x1b[2J", *"abcdefghijklmnopqr"]
     text = words(report(tmp_path, {"selection.tsv": selection(line=names)}), "finding")

@@ -70,7 +70,7 @@ def _expected(run: RunResults, own: DecisionList) -> str:
     if not own.has_chances:
         return "Without repeated plots or markers, nothing says how many of them are good, and the gain is overstated."
     kept, good = len(own.kept), own.good_kept[len(own.kept)]
-    meaning = good_line(run.study, own.trait, " in its group" * own.grouped, run.names)
+    meaning = good_line(run.study, own.trait, " in its group" * own.grouped, run.names, run.on_true_values(own.set))
     by_chance = own.good_kept[-1] * kept / len(own.candidates)
     return (
         f"About {good:,} of the {kept:,} {'is' if good == 1 else 'are'} expected to be good, against "

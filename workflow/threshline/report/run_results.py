@@ -77,6 +77,15 @@ class RunResults:
         """` for yield`, to end a clause; empty if the run has one set and one trait."""
         return f" for {self.subject(name, trait)}" if len(self.study.sets) * len(self.study.traits) > 1 else ""
 
+    def on_true_values(self, name: str) -> bool:
+        """Whether a set's chances are of true values. Without reliabilities, a marker model's are of the next."""
+        study, values = self.study, self["line_values.tsv"].reindex(columns=["set", "check", "error_variance"])
+        if study.selection.model == "joint" or name not in study.fitted_sets:
+            return True
+        if not study.deregress or any(trait.values for trait in study.traits.values()):
+            return False
+        return bool(values.loc[(values["set"] == name) & (values["check"] == 0), "error_variance"].notna().all())
+
     def findings(self, *kinds: str) -> pd.DataFrame:
         """The audit's rows of these kinds."""
         return self["audit.tsv"][self["audit.tsv"]["finding"].isin(kinds)]

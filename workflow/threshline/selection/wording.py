@@ -55,21 +55,22 @@ def overall_rule(study: Study, within: str = "", names: Mapping[str, str] | None
     return " ".join(sentences)
 
 
-def good_line(study: Study, trait: str, within: str, names: Mapping[str, str]) -> str:
+def good_line(study: Study, trait: str, within: str, names: Mapping[str, str], on_true_values: bool) -> str:
     """What follows "A good line", under one trait's rule or, without a `trait`, under the rule over all."""
+    again = "" if on_true_values else " when it is scored again"
 
-    def truly(rule: KeepRule) -> str:
-        return f"is truly {'among ' * (not rule.checks)}{_share_or_checks(rule, within)}"
+    def among(rule: KeepRule) -> str:
+        return f"is {'truly ' * on_true_values}{'among ' * (not rule.checks)}{_share_or_checks(rule, within)}"
 
     if not trait:
         limits = len(study.limit_traits)
         parts = [f"meets the limit on {names[study.limit_traits[0]]}" if limits == 1 else "meets every limit"]
         keep = _keep_on_index(study)
-        return " and ".join(parts * bool(limits) + ([f"{truly(keep)} on the index"] if keep else []))
+        return " and ".join(parts * bool(limits) + ([f"{among(keep)} on the index"] if keep else [])) + again
     rule = study.traits[trait].keep_rule
     if rule.value is None and not rule.between:
-        return f"{truly(rule)} for {names[trait]}"
-    return f"has {trait_rule(study.traits[trait]).replace('a value', names[trait])}"
+        return f"{among(rule)} for {names[trait]}{again}"
+    return f"has {trait_rule(study.traits[trait]).replace('a value', names[trait])}{again}"
 
 
 def why_none_kept(table: pd.DataFrame, study: Study) -> str:
