@@ -15,8 +15,8 @@ from threshline.data.findings import MOST_NAMED, Finding, capped, findings_table
 from threshline.data.names import apply_pattern, by_loose_key, loose_key
 from threshline.data.phenotypes import FEWEST_LINES, Phenotypes
 from threshline.data.tables import write_table
-from threshline.data.wording import count, listing
 from threshline.errors import InputError
+from threshline.wording import count, listing
 
 _SEPARATORS = ":|_-. /@#("
 _TRIED_ON = 2000  # names; only the best pattern is then applied to all

@@ -8,8 +8,8 @@ from msgspec.structs import asdict, replace
 
 from threshline.config.repeats import MOST_REPEATS
 from threshline.config.study import Config, Study
-from threshline.data.wording import abridged
 from threshline.errors import InputError
+from threshline.wording import abridged
 
 KINDS = ("sets", "traits", "models", "schemes")
 LIST_FOLDS = 3  # of each scheme that makes the list again, since each fold costs as much as the list itself

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from threshline.data.wording import abridged
+from threshline.wording import abridged
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,8 +6,8 @@ from scipy.sparse.csgraph import connected_components
 
 from threshline.arrays import Flags, Integers
 from threshline.data.findings import Finding
-from threshline.data.wording import abridged
 from threshline.field.design import TrialDesign
+from threshline.wording import abridged
 
 NAMES_LISTED = 5
 

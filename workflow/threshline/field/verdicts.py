@@ -4,10 +4,10 @@ import numpy as np
 
 from threshline.arrays import Array, Floats, Names
 from threshline.data.findings import Finding, capped
-from threshline.data.wording import abridged
 from threshline.field.agreement import FEWEST_SHARED, Correlations, is_heritable, trial_groups
 from threshline.field.design import members
 from threshline.field.merit import Merit
+from threshline.wording import abridged
 
 # What merit explains of a trial's values, as a share of what it explains in a typical informative trial.
 WEAK, NEXT_TO_NOTHING = 0.5, 0.15

@@ -15,7 +15,6 @@ from threshline.data.crosses import Crosses
 from threshline.data.files import PathLike
 from threshline.data.findings import Finding
 from threshline.data.phenotypes import Phenotypes
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.markers.direction import check_direction
 from threshline.markers.gaps import SharedGaps, find_shared_gaps, fixed_calls
@@ -26,6 +25,7 @@ from threshline.markers.matching import check_overlap, map_order, match_markers
 from threshline.markers.panel import Panel
 from threshline.markers.reference import Reference, chunks
 from threshline.markers.samples import LEAST_CALLED, identical_lines, nearly_empty
+from threshline.wording import listing
 
 
 @dataclass(frozen=True)

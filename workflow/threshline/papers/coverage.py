@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from threshline.config.choices import ChosenStudy
-from threshline.data.wording import abridged
 from threshline.models import registry
 from threshline.papers.estimates import Estimates
 from threshline.papers.paper import DATA, Cell, Paper
+from threshline.wording import abridged
 
 MOST_NAMED = 3
 

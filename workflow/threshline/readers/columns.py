@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from threshline.data.wording import listing
 from threshline.errors import InputError
+from threshline.wording import listing
 
 HEADER_JOINT = " / "  # between the two rows of a header
 _ONTOLOGY_ID = re.compile(r"\s*\|\s*[A-Za-z_0-9]+:\d+$")

@@ -12,9 +12,9 @@ from msgspec import to_builtins
 
 from threshline.config.files import TableFile
 from threshline.config.parse import DOWNLOADS
-from threshline.data.wording import abridged, listing
 from threshline.errors import InputError
 from threshline.readers.columns import design_role, header_key, is_measurement
+from threshline.wording import abridged, listing
 
 _MOST_PAIRED = 30  # of a file's first columns
 

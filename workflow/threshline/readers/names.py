@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from threshline.config.files import Rename, TableFile
 from threshline.data.names import apply_pattern, loose_key
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column
 from threshline.readers.sheets import read_cells
+from threshline.wording import listing
 
 
 def apply_rename(names: Iterable[str], rename: Rename | None) -> list[str]:

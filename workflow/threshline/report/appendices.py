@@ -12,12 +12,12 @@ import pandas as pd
 import yaml
 
 from threshline.config.traits import Trait
-from threshline.data.wording import count
 from threshline.report.attachments import WORKBOOK
 from threshline.report.cautions import repeats_changed
 from threshline.report.elements import Element, Links, Listing, Text, series, table
 from threshline.report.labels import SCHEME_LABELS, label, significant
 from threshline.report.run_results import FIT, SAMPLER, RunResults
+from threshline.wording import count
 
 PACKAGES = ["threshline", "snakemake", "numpy", "scipy", "pandas", "numba", "scikit-learn", "statsmodels"]
 PACKAGES += ["xgboost", "xgboost-cpu", "matplotlib"]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from threshline.data.wording import count
 from threshline.report import data_checks
 from threshline.report.elements import series
 from threshline.report.run_results import RunResults
 from threshline.report.trial_cautions import trial_cautions
+from threshline.wording import count
 
 
 def cautions(run: RunResults) -> Iterator[tuple[str, str]]:

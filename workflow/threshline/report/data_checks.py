@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from threshline.data.wording import count
 from threshline.report.catalogue import MARKERS
 from threshline.report.elements import Collapsed, Element, Heading, Text, series, table
 from threshline.report.outputs import outputs
 from threshline.report.run_results import SUBJECT, RunResults
+from threshline.wording import count
 
 # The warnings that can make a whole list wrong come first, then those that can give a line another's data.
 SERIOUS = """nothing-selected no-line-variance not-converged share-meeting-keep no-design trials-disagree

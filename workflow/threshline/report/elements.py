@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from threshline.data.wording import abridged, count
 from threshline.report.labels import METRIC_LABELS, SCHEME_LABELS, chance_text, label
 from threshline.selection.wording import heading
+from threshline.wording import abridged, count
 
 MOST_ROWS = 500
 MOST_NAMES = 8  # in a sentence

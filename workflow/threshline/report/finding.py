@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from threshline.data.wording import count
 from threshline.report import list_checks, reproduction
 from threshline.report.decisions import CANDIDATES, CHECKS, DecisionList
 from threshline.report.elements import Element, Statement, series, table
 from threshline.report.labels import SIMULATED, gain_text, span
 from threshline.report.run_results import MOST_SETS, RunResults
 from threshline.selection.wording import good_line, why_none_kept
+from threshline.wording import count
 
 MOST_NAMED = 5  # of the kept lines
 MOST_TRAITS = 3  # in a sentence

@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from threshline.data.wording import count
 from threshline.report.attachments import packed
 from threshline.report.decisions import TOLD_APART, DecisionList
 from threshline.report.elements import KeptLines, LineTable
@@ -16,6 +15,7 @@ from threshline.report.finding import GAINS
 from threshline.report.labels import chance_text, decimals_for, fixed, gain_text
 from threshline.report.run_results import RunResults
 from threshline.selection.wording import heading
+from threshline.wording import count
 
 MOST_PRINTED = 5000  # kept lines, of all lists together: a browser reads them whenever it opens the page
 

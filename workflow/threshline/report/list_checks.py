@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from threshline.data.wording import count
 from threshline.report import approximations
 from threshline.report.decisions import DecisionList
 from threshline.report.elements import Collapsed, Element, Heading, Text, series, table
@@ -14,6 +13,7 @@ from threshline.report.labels import fixed
 from threshline.report.run_results import MOST_SETS, RunResults
 from threshline.selection.list_scores import COLUMNS, OVERALL, OWN, pool
 from threshline.selection.overall import INDEX
+from threshline.wording import count
 
 FILE = "list_validation.tsv"
 MOST_TRAITS = 4  # in a sentence

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from threshline.compare.models_and_metrics import BASELINE, DECISION_METRICS, compared_models
-from threshline.data.wording import count
 from threshline.report import approximations
 from threshline.report.catalogue import DECISIONS, MODEL_COMPARISON
 from threshline.report.elements import Collapsed, Element, Text, series, table
 from threshline.report.labels import label, span
 from threshline.report.outputs import outputs
 from threshline.report.run_results import FIT, MOST_SETS, SUBJECT, RunResults
+from threshline.wording import count
 
 MOST_PARAGRAPHS = 6  # one for each set and trait; the table has the rest
 _TERMS = (

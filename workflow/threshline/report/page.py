@@ -13,12 +13,12 @@ from markupsafe import Markup
 
 from threshline.config.choices import missing_text
 from threshline.data.files import PathLike, write_text
-from threshline.data.wording import count
 from threshline.report import appendices, data_checks, finding, lines, list_checks, marker_models, reproduction, trials
 from threshline.report.attachments import WORKBOOK, attached_tables, attached_workbook
 from threshline.report.cautions import cautions
 from threshline.report.elements import Element
 from threshline.report.run_results import RunResults
+from threshline.wording import count
 
 TEMPLATES = Path(__file__).with_name("templates")
 STYLES = ["tabulator/tabulator.min.css", "page.css", "lines.css"]

@@ -5,12 +5,12 @@ from fnmatch import fnmatchcase
 
 import pandas as pd
 
-from threshline.data.wording import count
 from threshline.report.catalogue import paper_number
 from threshline.report.elements import MOST_ROWS, Element, Heading, Statement, table
 from threshline.report.labels import significant
 from threshline.report.outputs import shown
 from threshline.report.run_results import RunResults
+from threshline.wording import count
 
 FILE = "reproduction.tsv"
 _FURTHER_TITLES = {

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from threshline.data.wording import count
 from threshline.report.elements import series
 from threshline.report.run_results import SUBJECT, RunResults
+from threshline.wording import count
 
 MOST_NAMED = 3  # trials, plots or traits in one sentence
 

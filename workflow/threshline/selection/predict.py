@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from threshline.config.files import GenotypeFile, Rename
 from threshline.data.calls import Calls
 from threshline.data.files import read_json
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.markers.panel import Panel
 from threshline.markers.reference import Alignment, Reference
@@ -21,6 +20,7 @@ from threshline.selection.marker_lists import select_new_lines
 from threshline.selection.marker_model import MarkerModel
 from threshline.selection.saved_model import load_model
 from threshline.selection.separate_traits import SeparateTraits
+from threshline.wording import listing
 
 OVERALL_COLUMNS = {"index": "index", "p_keep": "overall_p_keep", "rank": "overall_rank", "decision": "overall_decision"}
 

@@ -12,7 +12,6 @@ import pandas as pd
 
 from threshline.config.files import PedigreeFile, Rename, TableFile, genotype_files
 from threshline.data.files import PathLike
-from threshline.data.wording import abridged, listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column, is_measurement, matching_columns
 from threshline.readers.names import apply_rename
@@ -26,6 +25,7 @@ from threshline.starter.relatives import Found, Hybrids, find_matrix, find_pedig
 from threshline.starter.study import MEANINGS, OPENING, DraftedStudy, Markers, quoted
 from threshline.starter.traits import Direction, TraitGuess, guess_trait, guess_traits, likely_traits, no_scores
 from threshline.starter.trial_run import make_runnable
+from threshline.wording import abridged, listing
 
 _SAME_COLUMNS = "a study has one table of phenotypes. Paste these rows below the others, with a column for the trial"
 _OTHER_SCORES = "a study has one table of phenotypes. To use this one, name it, or one of its columns with --trait"

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from threshline.config.files import DescribedColumn, GenotypeFile
 from threshline.data.calls import Calls, Loci
-from threshline.data.wording import abridged
 from threshline.errors import InputError
 from threshline.readers.columns import find_column, header_key
 from threshline.readers.described_columns import identify_column
@@ -36,6 +35,7 @@ from threshline.readers.genotypes.sites import Sites
 from threshline.readers.genotypes.source import Site, Source, whole_number
 from threshline.readers.names import apply_rename
 from threshline.readers.sheets import IN_MEMORY, Table
+from threshline.wording import abridged
 
 _FEWEST_RELATED = 5  # a smaller table of calls may be symmetric by chance
 

@@ -14,7 +14,6 @@ from threshline.arrays import Array
 from threshline.config.files import DescribedColumn, GenotypeFile
 from threshline.config.section import as_list
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column, header_key
 from threshline.readers.genotypes.letters import IUPAC, Letters, as_call
@@ -22,6 +21,7 @@ from threshline.readers.genotypes.limits import check_size, fewest_rows
 from threshline.readers.genotypes.source import NO_CALL, UNREADABLE, Decoder, rows_left_out
 from threshline.readers.rdata_files import r_tables, read_r_object
 from threshline.readers.sheets import Table
+from threshline.wording import listing
 
 # Headers that say what a column holds.
 LINE_HEADERS = {"line", "lines", "taxa", "taxon", "sample", "genotype", "accession", "strain", "gid", "iid", "<marker>"}

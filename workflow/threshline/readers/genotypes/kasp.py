@@ -9,7 +9,6 @@ import numpy as np
 from threshline.arrays import Array, Integers
 from threshline.data.calls import Calls
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column
 from threshline.readers.genotypes.grid import read_grid
@@ -20,6 +19,7 @@ from threshline.readers.genotypes.sites import Sites
 from threshline.readers.genotypes.source import UNREADABLE, Site, Source, rows_left_out
 from threshline.readers.headers import Row
 from threshline.readers.sheets import Table, table_rows
+from threshline.wording import listing
 
 # The headers of a long table's three columns, without spaces and marks. The report's own come first.
 _SAMPLE = ("subjectid", "sampleid", "samplename", "sample", "line", "taxa", "accession", "gid")

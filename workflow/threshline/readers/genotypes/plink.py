@@ -15,7 +15,6 @@ from threshline.config.section import as_list
 from threshline.data.calls import MISSING, UNIT, Calls, Loci
 from threshline.data.concordance import MOST_DISCORDANT, consensus
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column
 from threshline.readers.genotypes.grid import read_grid
@@ -27,6 +26,7 @@ from threshline.readers.genotypes.source import UNREADABLE, Site, Source, whole_
 from threshline.readers.headers import Row
 from threshline.readers.sheets import Table, open_table
 from threshline.readers.text_files import open_text
+from threshline.wording import listing
 
 _PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _RAW_COLUMN = re.compile(r"(.+)_([A-Za-z]+|[0-4*+.-]|<.*>)(?:\(/(.+)\))?")  # NAME_COUNTED, or NAME_COUNTED(/OTHER)

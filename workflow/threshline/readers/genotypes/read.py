@@ -14,12 +14,12 @@ from threshline.config.files import GenotypeFile
 from threshline.data.calls import Calls
 from threshline.data.concordance import MOST_DISCORDANT, consensus
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.genotypes.formats import read_file
 from threshline.readers.genotypes.grid import read_frame
 from threshline.readers.genotypes.source import Source
 from threshline.readers.names import apply_rename
+from threshline.wording import listing
 
 
 def read_calls(

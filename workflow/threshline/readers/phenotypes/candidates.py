@@ -9,7 +9,6 @@ from threshline.config.study import CandidateRows
 from threshline.data.crosses import PARENTS
 from threshline.data.findings import Finding
 from threshline.data.names import by_loose_key, loose_key
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column, header_key
 from threshline.readers.names import apply_rename
@@ -17,6 +16,7 @@ from threshline.readers.phenotypes.plot_files import PlotFile
 from threshline.readers.rdata_files import R_SUFFIXES
 from threshline.readers.sheets import read_cells, table_rows
 from threshline.readers.text_files import existing
+from threshline.wording import listing
 
 KEY = "selection.candidates"
 

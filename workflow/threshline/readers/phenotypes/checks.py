@@ -5,10 +5,10 @@ import numpy as np
 from threshline.config.files import CheckColumn
 from threshline.config.section import as_list
 from threshline.data.findings import Finding
-from threshline.data.wording import count, listing
 from threshline.errors import InputError
 from threshline.readers.names import unknown_name
 from threshline.readers.phenotypes.plot_files import PlotFile, matching_labels
+from threshline.wording import count, listing
 
 MOST_SHARED = 20  # so many checks may well stand among the lines of a small trial
 

@@ -10,7 +10,6 @@ from threshline.config.files import DescribedColumn, LineFile
 from threshline.config.section import as_list
 from threshline.config.traits import Trait
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column, header_key
 from threshline.readers.described_columns import (
@@ -24,6 +23,7 @@ from threshline.readers.phenotypes.plot_files import joined, matching_labels
 from threshline.readers.phenotypes.repeats import repeated_line_values
 from threshline.readers.phenotypes.scores import MISSING_WORDS, count_outside, read_scores
 from threshline.readers.phenotypes.table_cache import TableCache
+from threshline.wording import listing
 
 
 def read_given(

@@ -4,9 +4,9 @@ import pandas as pd
 
 from threshline.data.crosses import PARENTS
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.parents import cross_name, parent_headers
+from threshline.wording import listing
 
 
 def name_crosses(lines: pd.Series, first: pd.Series, second: pd.Series) -> pd.DataFrame:

@@ -7,11 +7,11 @@ import pandas as pd
 from threshline.arrays import Array, Flags
 from threshline.config.files import PhenotypeFile
 from threshline.config.traits import Trait
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.phenotypes.long_table import spread_traits, trait_label_column
 from threshline.readers.phenotypes.plot_files import PlotFile
 from threshline.readers.phenotypes.wide_table import stack_environments
+from threshline.wording import listing
 
 
 def plain_file(

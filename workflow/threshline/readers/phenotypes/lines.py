@@ -6,10 +6,10 @@ from threshline.config.section import as_list
 from threshline.config.traits import Trait
 from threshline.data.findings import Finding
 from threshline.data.phenotypes import FEWEST_LINES
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.names import unknown_name
 from threshline.readers.phenotypes.hybrids import parents_of_lines
+from threshline.wording import listing
 
 
 def describe_lines(rows: pd.DataFrame, plots: pd.DataFrame, findings: list[Finding]) -> pd.DataFrame:

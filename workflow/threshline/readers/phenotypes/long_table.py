@@ -10,9 +10,9 @@ import pandas as pd
 from threshline.arrays import Array, Flags
 from threshline.config.files import PhenotypeFile
 from threshline.config.section import Texts, as_list
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column, header_key, matching_columns
+from threshline.wording import listing
 
 _TRAIT_HEADER = re.compile(r"(observation)?(trait|variable|parameter|character|measure|measurement)(name|label)?")
 

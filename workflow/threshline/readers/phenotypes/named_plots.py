@@ -9,10 +9,10 @@ from threshline.arrays import Flags
 from threshline.config.files import NamedPlots
 from threshline.config.section import as_list
 from threshline.data.findings import Finding, capped, row_list
-from threshline.data.wording import abridged, listing
 from threshline.errors import InputError
 from threshline.readers.phenotypes.plot_files import DESIGN, PLACE, PlotFile, label_list
 from threshline.readers.phenotypes.scores import MISSING_WORDS
+from threshline.wording import abridged, listing
 
 
 def named_plots(file: PlotFile, plots: PlotFile, key: str, traits: Iterable[str]) -> dict[str, Flags]:

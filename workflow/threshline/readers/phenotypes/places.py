@@ -5,11 +5,11 @@ import pandas as pd
 
 from threshline.arrays import Flags, Floats
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import is_measurement
 from threshline.readers.phenotypes.plot_files import PLACE, PLOT_KEY, PlotFile
 from threshline.readers.phenotypes.scores import ALWAYS_MISSING, read_numbers
+from threshline.wording import listing
 
 GRID = ["environment", "field"]
 AXES = list(PLACE.values())

@@ -14,7 +14,6 @@ from threshline.config.section import Label, Labels, as_list
 from threshline.config.traits import Trait
 from threshline.data.crosses import PARENTS
 from threshline.data.findings import Finding
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import (
     design_role,
@@ -28,6 +27,7 @@ from threshline.readers.names import apply_rename
 from threshline.readers.parents import parents_in
 from threshline.readers.phenotypes.hybrids import name_crosses
 from threshline.readers.phenotypes.scores import MISSING_WORDS, as_number, outside, read_scores
+from threshline.wording import listing
 
 DESIGN = ("environment", "replicate", "block", "plot", "year", "location", "field")
 PLACE = {"row": "field_row", "col": "field_col"}  # each config key's column in our tables, where `row` is the file's

@@ -16,7 +16,6 @@ from threshline.data.crosses import PARENTS
 from threshline.data.findings import Finding, about, findings_table
 from threshline.data.observations import COVARIATE
 from threshline.data.phenotypes import Phenotypes
-from threshline.data.wording import listing
 from threshline.readers.described_columns import as_configured, describe_doubts, one_or_several, unidentified
 from threshline.readers.phenotypes import repeats
 from threshline.readers.phenotypes.candidates import read_candidates
@@ -32,6 +31,7 @@ from threshline.readers.phenotypes.rows import read_rows
 from threshline.readers.phenotypes.scores import count_outside
 from threshline.readers.phenotypes.sets import set_members
 from threshline.readers.phenotypes.table_cache import TableCache
+from threshline.wording import listing
 
 
 class PhenotypeSource(msgspec.Struct, frozen=True):

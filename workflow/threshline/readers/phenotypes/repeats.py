@@ -6,9 +6,9 @@ from threshline.arrays import Flags
 from threshline.data.findings import MOST_NAMED, Finding, capped, row_list
 from threshline.data.names import by_loose_key
 from threshline.data.observations import COVARIATE
-from threshline.data.wording import abridged, listing
 from threshline.errors import InputError
 from threshline.readers.phenotypes.plot_files import PLACE, PLOT_KEY
+from threshline.wording import abridged, listing
 
 SCORE_KEY = [*PLOT_KEY, "day"]
 

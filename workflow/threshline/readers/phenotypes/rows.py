@@ -10,7 +10,6 @@ from threshline.config.section import as_list
 from threshline.config.traits import Trait
 from threshline.data.findings import Finding, about
 from threshline.data.observations import COVARIATE
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.phenotypes.account import account_for_rows
 from threshline.readers.phenotypes.dates import read_days
@@ -19,6 +18,7 @@ from threshline.readers.phenotypes.places import gaps_within, read_places
 from threshline.readers.phenotypes.plot_files import DESIGN, PlotFile
 from threshline.readers.phenotypes.scores import SPREADSHEET_ERRORS, outside, read_scores
 from threshline.readers.phenotypes.trait_values import read_trait
+from threshline.wording import listing
 
 
 def read_rows(

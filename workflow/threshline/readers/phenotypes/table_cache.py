@@ -4,9 +4,9 @@ import pandas as pd
 
 from threshline.config.files import TableFile
 from threshline.data.findings import Finding, row_list
-from threshline.data.wording import listing
 from threshline.readers.phenotypes.summary_rows import summary_labels
 from threshline.readers.sheets import read_cells
+from threshline.wording import listing
 
 
 class TableCache:

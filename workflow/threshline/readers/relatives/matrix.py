@@ -9,10 +9,10 @@ from threshline.arrays import Flags, Floats
 from threshline.config.files import RelationshipFile
 from threshline.data.findings import Finding
 from threshline.data.relatives import GivenMatrix
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.names import apply_rename
 from threshline.readers.relatives.matrix_file import read_table_of_lines
+from threshline.wording import listing
 
 _FINEST = 1e-4  # share of the diagonal: the least that is put down to rounding, as in four significant digits
 _EXACT = 1e-9  # share of the diagonal: the arithmetic's own error

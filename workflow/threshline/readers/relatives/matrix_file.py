@@ -12,13 +12,13 @@ import pandas as pd
 
 from threshline.arrays import Floats
 from threshline.config.files import RelationshipFile
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.headers import HEAD_ROWS, Row
 from threshline.readers.phenotypes.scores import MISSING_WORDS
 from threshline.readers.rdata_files import R_SUFFIXES, read_r_object
 from threshline.readers.sheets import table_rows
 from threshline.readers.text_files import existing
+from threshline.wording import listing
 
 MAX_LINES = 10_000
 

@@ -9,7 +9,6 @@ from threshline.config.files import DescribedColumn, PedigreeFile
 from threshline.config.section import as_list
 from threshline.data.findings import Finding, row_list
 from threshline.data.names import by_loose_key
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.columns import find_column
 from threshline.readers.names import apply_rename
@@ -18,6 +17,7 @@ from threshline.readers.phenotypes.plot_files import design_label
 from threshline.readers.relatives.lineage import Lineage, Parentage
 from threshline.readers.relatives.notation import AmbiguousCrossError, cross_sign, last_cross
 from threshline.readers.sheets import read_cells
+from threshline.wording import listing
 
 _CROSS_HEADER = re.compile(r"pedigree|parentage|parents|cross", re.I)
 _LINE_HEADER = re.compile(

@@ -10,11 +10,11 @@ from threshline.data.findings import Finding
 from threshline.data.names import by_loose_key, loose_key
 from threshline.data.phenotypes import Phenotypes
 from threshline.data.relatives import Relatives
-from threshline.data.wording import listing
 from threshline.errors import InputError
 from threshline.readers.relatives.lineage import Lineage, Parentage
 from threshline.readers.relatives.matrix import read_matrix
 from threshline.readers.relatives.pedigree_file import read_pedigree
+from threshline.wording import listing
 
 
 class RelativesSource(msgspec.Struct, frozen=True):

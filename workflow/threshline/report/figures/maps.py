@@ -18,9 +18,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from threshline.arrays import Floats, Integers
-from threshline.data.wording import count
 from threshline.report.figures import style
 from threshline.report.figures.results import Results
+from threshline.wording import count
 
 TRIALS_ON_A_PAGE = 4
 WIDEST_GAP = 3  # rows or columns without a plot that are drawn; a wider gap is narrowed to this
