@@ -4,6 +4,7 @@ import argparse
 import time
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from threshline.config.traits import Trait
 from threshline.data.files import read_arrays, write_arrays
 from threshline.markers.panel import Panel
 from threshline.markers.prepare import prepare_panel
+from threshline.models.kernel import gaussian
 from threshline.models.registry import MODELS
 from threshline.readers.genotypes.read import read_calls
 from threshline.readers.phenotypes.read import PhenotypeSource, read_phenotypes
@@ -25,6 +27,7 @@ from threshline.validation.field_stage import FieldSettings, fit_field
 from threshline.validation.schemes import random_split
 
 FOLDS, SHARE = 5, 0.15
+FORMS = ("exact", "large", "clustered")  # the last is `large` as it is past gaussian.ONE_CLUSTER lines
 TRAITS = {"simulated/yield": Trait("high"), "soynam/yield": Trait("high"), "soynam/lodging": Trait("low")}
 
 
@@ -35,7 +38,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=WORK / "approximation", help="fits found here are reused")
     parser.add_argument("--data", nargs="+", default=list(TRAITS), choices=TRAITS)
     parser.add_argument("--models", nargs="+", default=["rrblup", "rkhs", "stack"])
-    parser.add_argument("--forms", nargs="+", default=["exact", "large"], choices=["exact", "large"])
+    parser.add_argument("--forms", nargs="+", default=FORMS, choices=FORMS)
     parser.add_argument("--folds", type=int, default=FOLDS, help="only the first few")
     parser.add_argument("--store", action="store_true", help="keep the figures, and rewrite docs/evidence/scale.md")
     options = parser.parse_args()
@@ -84,7 +87,8 @@ def _fold(
     if not file.exists():
         module = import_module(f"threshline.models.{MODELS[model].module if form == 'exact' else MODELS[model].large}")
         training, start = dataset.training(panel, split.learns, trait, fold), time.process_time()
-        found = module.predict(module.fit(training, module.Parameters()), dataset.lines(panel, split.hidden))
+        with patch.object(gaussian, "ONE_CLUSTER", 0 if form == "clustered" else gaussian.ONE_CLUSTER):
+            found = module.predict(module.fit(training, module.Parameters()), dataset.lines(panel, split.hidden))
         write_arrays({"score": found.score, "p_keep": found.p_keep, "cpu": time.process_time() - start}, file)
     found, keep = read_arrays(file), dataset.keep(trait)[split.hidden]
     return {

@@ -96,9 +96,11 @@ def _beside(row: Row, ours: Row, key: str) -> str:
 def _approximation(rows: dict[str, Row]) -> str:
     cells = []
     for (data, label), model in product(DATA.items(), ("rrblup", "rkhs", "stack")):
-        exact, large = (rows.get(f"{data}/{model}/{form}") for form in ("exact", "large"))
-        if exact and large and exact["folds"] == large["folds"]:
-            r, change = float(exact["r"]), float(large["r"]) - float(exact["r"])
-            times = (duration(float(row["cpu"])) for row in (exact, large))
-            cells.append([label, f"`{model}`", exact["folds"], f"{r:.3f}", f"{change:+z.4f}".replace("-", "−"), *times])
-    return table(["data", "model", "folds", "exact r", "change in r", "exact fit", "approximate fit"], cells)
+        found = [row for form in ("exact", "large", "clustered") if (row := rows.get(f"{data}/{model}/{form}"))]
+        if len(found) == 3 and len({row["folds"] for row in found}) == 1:
+            folds, r = found[0]["folds"], float(found[0]["r"])
+            large, clustered = (f"{float(row['r']) - r:+z.4f}".replace("-", "−") for row in found[1:])
+            times = (duration(float(row["cpu"])) for row in found[:2])
+            cells.append([label, f"`{model}`", folds, *times, f"{r:.3f}", large, clustered * (model != "rrblup")])
+    header = ["data", "model", "folds", "exact fit", "approximate fit", "exact r", "change in r", "with clusters"]
+    return table(header, cells)

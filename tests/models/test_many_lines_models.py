@@ -36,7 +36,8 @@ def split():
 
 def large_fit(model, training, monkeypatch):
     monkeypatch.setattr(registry, "EXACT_LINES", 10)
-    monkeypatch.setattr(gaussian, "CLUSTER", 100)
+    monkeypatch.setattr(gaussian, "ONE_CLUSTER", 100)
+    monkeypatch.setattr(gaussian, "CLUSTER", 150)
     return quick_fit(model, training)
 
 
@@ -78,6 +79,7 @@ def test_the_deviance_compares_two_kernels_as_the_dense_likelihood_does(split, m
 
 def test_the_gaussian_kernel_is_exact_within_clusters_and_predicts_what_it_multiplies(split, monkeypatch):
     monkeypatch.setattr(gaussian, "LANDMARKS", 30)
+    monkeypatch.setattr(gaussian, "ONE_CLUSTER", 100)
     monkeypatch.setattr(gaussian, "CLUSTER", 100)
     lines, rows = split[0].lines, np.flatnonzero(np.arange(400) % 4)
     kernel = gaussian.GaussianKernel.of(lines, (1.0, 6.0), (0.3, 0.7)).take(rows)

@@ -136,12 +136,12 @@ MODELS = {
     "rkhs": _scaling(
         Model("kernel.rkhs", "RKHS", "values", "Several kernels with REML weights"),
         "kernel.large_rkhs",
-        "relates distant lines through 1,000 landmark lines, and takes the kernels' shares from a sample",
+        "takes its kernels' shares from a sample, and past 6,000 relates distant lines through 2,000 landmark lines",
     ),
     "stack": _scaling(
         Model("kernel.stack", "Stack", "values", "Kernel, tree and large-marker models combined", random=True),
         "kernel.large_stack",
-        "has two members and fewer trees, and relates distant lines through 1,000 landmark lines",
+        "has two members and fewer trees, and past 6,000 relates distant lines through 2,000 landmark lines",
     ),
 }
 

@@ -14,11 +14,12 @@ from scipy.linalg import cholesky, solve_triangular
 from threshline.arrays import Floats, Integers, evenly
 from threshline.markers.panel import Lines
 
-LANDMARKS = 1_000
+LANDMARKS = 2_000
 MARKERS = 2_000  # the markers are thinned to between this and twice as many
 JITTER = 1e-3  # on the diagonal of the landmarks' kernel, which two identical lines would make singular
-CLUSTER = 500  # lines, on average
-LARGEST_CLUSTER = 2_000  # further lines of a cluster are related through the landmarks alone
+ONE_CLUSTER = 6_000  # so many lines are one cluster, whose kernel is exact; only large effects need their landmarks
+CLUSTER = 1_500  # lines, on average
+LARGEST_CLUSTER = 3_000  # further lines of a cluster are related through the landmarks alone
 _ROUNDS = 8  # of k-means
 _BATCH = 1_000  # lines whose distances are held at a time
 
@@ -33,16 +34,20 @@ class Landmarks:
 
     @cached_property
     def lines(self) -> Lines:
-        return self.training.take(self.rows).thinned(self.step)
+        return self.thinned(self.rows)
+
+    def thinned(self, rows: Integers) -> Lines:
+        """These training lines, on the markers that are compared."""
+        return self.training.take(rows).thinned(self.step)
 
     @cached_property
     def distance(self) -> float:
         """The mean squared distance between two of them."""
         return 2 * float(self.lines.dosages().var(axis=0).sum()) or 1.0
 
-    def likeness(self, lines: Lines, rows: Integers | None = None) -> Floats:
-        """The kernel between these lines and the landmarks, or else these `rows` of the training lines."""
-        others = self.lines if rows is None else self.training.take(rows).thinned(self.step)
+    def likeness(self, lines: Lines, others: Lines | None = None) -> Floats:
+        """The kernel between these lines and the landmarks, or else `others` that are `thinned`."""
+        others = self.lines if others is None else others
         kernel = np.zeros((len(lines), len(others)), dtype=np.float32)
         for start in range(0, len(lines), _BATCH):
             batch = slice(start, start + _BATCH)
@@ -63,6 +68,10 @@ class GaussianEffects:
     members: list[Integers]  # each cluster's rows among the training lines
     of_members: list[Floats]  # members x fits
 
+    @cached_property
+    def _clusters(self) -> list[Lines]:
+        return [self.landmarks.thinned(rows) for rows in self.members]
+
     def predict(self, lines: Lines) -> Floats:
         """Fits x lines."""
         likeness = self.landmarks.likeness(lines)
@@ -70,7 +79,7 @@ class GaussianEffects:
         for cluster in np.unique(clusters):
             own = np.flatnonzero(clusters == cluster)
             values[own] = likeness[own] @ self.of_landmarks[cluster]
-            if len(members := self.members[cluster]):
+            if len(members := self._clusters[cluster]):
                 values[own] += self.landmarks.likeness(lines.take(own), members) @ self.of_members[cluster]
         return values.T
 
@@ -89,18 +98,22 @@ class GaussianKernel:
 
     @classmethod
     def of(cls, lines: Lines, bandwidths: Sequence[float], shares: Sequence[float]) -> "GaussianKernel":
-        everyone = np.arange(len(lines))
-        rows = evenly(everyone, min(LANDMARKS, len(lines) // 2))
+        everyone, whole = np.arange(len(lines)), len(lines) <= ONE_CLUSTER
+        rows = evenly(everyone, min(LANDMARKS // 2 if whole else LANDMARKS, len(lines) // 2))
         landmarks = Landmarks(lines, rows, max(1, len(lines.panel.centre) // MARKERS), bandwidths, shares)
         features = landmarks.likeness(lines)
-        centres = _k_means(features, -(-len(lines) // CLUSTER))
+        centres = _k_means(features, 1 if whole else -(-len(lines) // CLUSTER))
         clusters = _nearest(features, centres)
         factor = cholesky(features[rows] + JITTER * np.eye(len(rows)), lower=True)
         whitening = solve_triangular(factor, np.eye(len(rows)), lower=True).T.astype(np.float32)
         for start in range(0, len(lines), _BATCH):
             features[start : start + _BATCH] = features[start : start + _BATCH] @ whitening
-        members = [evenly(np.flatnonzero(clusters == cluster), LARGEST_CLUSTER) for cluster in range(len(centres))]
-        remainders = [landmarks.likeness(lines.take(own), own) - features[own] @ features[own].T for own in members]
+        most = ONE_CLUSTER if whole else LARGEST_CLUSTER
+        members = [evenly(np.flatnonzero(clusters == cluster), most) for cluster in range(len(centres))]
+        remainders = [landmarks.likeness(lines.take(own), landmarks.thinned(own)) for own in members]
+        for own, remainder in zip(members, remainders, strict=True):
+            inside = features[own]
+            remainder -= inside @ inside.T
         return cls(landmarks, everyone, features, whitening, centres, members, remainders)
 
     def take(self, rows: Integers) -> "GaussianKernel":
@@ -117,9 +130,7 @@ class GaussianKernel:
     def multiply(self, vectors: Floats) -> Floats:
         """The kernel times each row."""
         vectors = vectors.astype(np.float32)
-        product = np.array(
-            [self.features @ (own @ self.features) for own in vectors]
-        )  # BLAS is slow with a few at once
+        product = np.array([self.features @ (own @ self.features) for own in vectors])  # faster than all at once
         for members, remainder in zip(self.members, self.remainders, strict=True):
             product[:, members] += [remainder @ own for own in vectors[:, members]]
         return product
