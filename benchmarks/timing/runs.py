@@ -20,7 +20,7 @@ class Run(NamedTuple):
 
 RUNS = {
     "small": Run("300 lines × 2,000 markers, `rrblup`, one repeat (simulated)", "write_small"),
-    "tutorial": Run("the tutorial's line means: 1,386 lines, default models", "write_tutorial"),
+    "nust": Run("soybean line means (NUST): 1,386 lines, default models", "write_nust"),
     "soynam": Run("SoyNAM, eight families: 11 models, 10 × 10 folds", config="config/soynam.yaml"),
     "soybean": Run("the soybean study: 11 models, 10 × 10 folds (simulated files of its shape)", "write_soybean"),
     "panel": Run("the wheat panel: 19 sets, ten repeats", config="config/wheat.yaml", choices=("sets=dp-*",)),

@@ -34,7 +34,7 @@ def write_small(mirror: str) -> None:
     Path("config.yaml").write_text(yaml.safe_dump({"studies": {"small": study | {"simulated": True}}}))
 
 
-def write_tutorial(mirror: str) -> None:
+def write_nust(mirror: str) -> None:
     source = in_mirror(Path(mirror), "soy-nust")
     study = {key: source[key] for key in ("phenotypes", "genotypes")}
     study["traits"] = {"chlorosis": source["traits"]["chlorosis"]}
