@@ -46,7 +46,10 @@ BOUNDS = {
         "arrays": (3, 30),
     },
 }
-REPORT_BOUNDS = {"tables": (0.5, 30)}  # it waits for every table, and reads only some
+OWN_BOUNDS = {
+    ("write_report", "megabytes"): {"tables": (0.5, 30)},  # it waits for every table, and reads only some
+    ("remake_list", "seconds"): {"calls": (0.05, None)},  # each call is multiplied with 2,000 reference lines
+}
 SMALL = {"seconds": 1, "megabytes": 300}  # a smaller use counts as this much when errors are weighed
 COMPILING = 30  # seconds that a rule's first step may have spent on it, which the floor of a request covers
 TOO_LOW = 5  # how much worse an expectation is below the use than above it
@@ -71,7 +74,7 @@ def fit_costs(used: pd.DataFrame) -> pd.DataFrame:
             compiles = quantity == "seconds" and not step.startswith("fit ")
             slack = COMPILING * compiles / rows["count"].to_numpy()
             use = rows[quantity].to_numpy()
-            bounds = BOUNDS[quantity] | (REPORT_BOUNDS if (step, quantity) == ("write_report", "megabytes") else {})
+            bounds = BOUNDS[quantity] | OWN_BOUNDS.get((step, quantity), {})
             table[step, quantity] = _envelope(values[own], use, slack, SMALL[quantity], bounds)
     rows = [(*key, *term) for key, own in table.items() for term in own.items()]
     return pd.DataFrame(rows, columns=["step", "quantity", "term", "coefficient"])
