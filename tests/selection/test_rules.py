@@ -251,3 +251,15 @@ def test_the_rule_in_words():
 def test_a_rule_that_cannot_be_met_is_refused_with_its_cause(keys, message):
     with pytest.raises(InputError, match=re.escape(message)):
         study_of(**keys)
+
+
+def test_an_index_of_the_limited_traits_survives_rounding_in_single_precision():
+    traits = np.array([[4e6, 50.0], [50.0, 2e-3]])
+    variables = np.array([[1, 0], [0, 1], [1e-3, 20]])
+    exact = variables @ traits @ variables.T
+    rounded = exact * (1 - 1e-7 * np.eye(3))
+    assert np.linalg.eigvalsh(rounded)[0] < 0
+    limits = np.zeros((1, 2)), np.full((1, 2), np.inf)
+    chance = index_within_limits(np.zeros((1, 3)), rounded[None], *limits).chances(0.0)
+    correlation = 50 / np.sqrt(4e6 * 2e-3)  # both traits pass 0, and then so does their sum
+    assert chance == pytest.approx(0.25 + np.arcsin(correlation) / (2 * np.pi), abs=0.003)

@@ -58,9 +58,7 @@ def index_within_limits(means: Floats, covariances: Floats, lower: Floats, upper
     """
     lines, traits = lower.shape
     points = _lattice(POINTS if traits else 1, traits)
-    variances = np.diagonal(covariances, axis1=1, axis2=2)
-    jitter = EXACT * variances + (EXACT * (1 + np.abs(means))) ** 2  # the index may be a sum of the traits
-    roots = np.linalg.cholesky(covariances + jitter[:, :, None] * np.eye(traits + 1))
+    roots = _cholesky_factors(covariances, least_sd=EXACT * (1 + np.abs(means)))
     weights, centres = np.full((lines, len(points)), 1 / len(points)), np.empty((lines, len(points)))
     for start in range(0, lines, CHUNK):
         chunk = slice(start, start + CHUNK)
@@ -74,6 +72,16 @@ def index_within_limits(means: Floats, covariances: Floats, lower: Floats, upper
             shifted[:, trait + 1 :] += root[:, trait + 1 :, trait, None] * draws[:, None]
         centres[chunk] = shifted[:, -1]
     return IndexWithinLimits(weights, centres, roots[:, -1, -1:])
+
+
+def _cholesky_factors(covariances: Floats, least_sd: Floats) -> Floats:
+    """Of each line's matrix, which is singular where the index is a sum of the traits, and worse after rounding."""
+    sd = np.sqrt(np.maximum(np.diagonal(covariances, axis1=1, axis2=2), least_sd**2))
+    correlations = covariances / sd[:, :, None] / sd[:, None, :]
+    correlations[:, *np.diag_indices(sd.shape[1])] = 1
+    values, vectors = np.linalg.eigh(correlations)
+    definite = vectors * np.maximum(values, EXACT)[:, None, :] @ vectors.transpose(0, 2, 1)
+    return sd[:, :, None] * np.linalg.cholesky(definite)
 
 
 def _lattice(count: int, dimensions: int) -> Floats:
