@@ -154,13 +154,14 @@ def test_bad_input_ends_with_our_message_and_no_dump(tmp_path):
 def test_a_killed_fit_is_named_with_its_log(finished):
     fit = "cv/all/score/rrblup/fold-1.repeats-1-2"
     log = finished / f"results/trial/logs/fits/{fit}.log"
-    dataset = finished / "results/trial/work/sets/all/score/dataset.npz"
-    for path in (log, finished / FITS / f"{fit}.npz", dataset):
+    kernel = finished / "results/trial/work/panels/all/additive.npy"
+    for path in (log, finished / FITS / f"{fit}.npz", kernel):
         path.unlink()
-    os.mkfifo(dataset)  # the fit waits for it
+    os.mkfifo(kernel)  # the fit waits for it
     with running(finished, ["run", "config.yaml", f"{FITS}/{fit}.npz", "--allowed-rules", "fit_model"]) as run:
-        while run.poll() is None:
-            with suppress(psutil.Error):  # as the kernel does when memory runs out
+        deadline = time.monotonic() + 120
+        while run.poll() is None and time.monotonic() < deadline:
+            with suppress(psutil.Error):  # as the system does when memory runs out
                 for child in psutil.Process(run.pid).children(recursive=True):
                     if str(log) in [file.path for file in child.open_files()]:
                         child.kill()
