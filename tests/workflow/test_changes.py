@@ -114,7 +114,7 @@ def test_a_removed_trait_moves_to_superseded_and_the_users_files_stay(folder):
     assert all((results / name).read_text() == "mine" for name in own)
     declared = {row.split("\t")[0] for row in threshline(folder, *RUN, "--summary").splitlines()}
     left = {name for name in files(results) if not name.startswith(("superseded/", "logs/")) and name not in own}
-    assert {f"results/trial/{name}" for name in left - {"work/audited"}} <= declared
+    assert {f"results/trial/{name}" for name in left - {"work/audited", "work/sources/all/admitted"}} <= declared
     assert not [name for name in files(results / "logs") if "height" in name]
 
 

@@ -103,7 +103,8 @@ def test_every_intermediate_file_is_the_declared_output_of_a_rule(finished):
     declared = {row.split("\t")[0] for row in threshline(folder, "run", "config.yaml", "--summary").splitlines()}
     made = {str(path.relative_to(folder)) for path in folder.glob("results/*/work/**/*") if path.is_file()}
     assert len(made) > 30
-    assert made - declared <= {f"results/trial/work/{name}" for name in ("folds.json", "audited")}  # once finished
+    once_finished = "folds.json", "audited", "sources/all/admitted"  # no rule makes them again
+    assert made - declared <= {f"results/trial/work/{name}" for name in once_finished}
 
 
 def test_a_figure_that_the_run_does_not_make_is_refused_in_one_line(finished):
