@@ -41,12 +41,10 @@ def encoding_of(spec: TableFile) -> str:
 
 @lru_cache(maxsize=8)
 def _detected_encoding(path: Path, _changed: int, _size: int) -> str:
-    with _open(path, "rb") as stream:
-        start = stream.read(_BYTES_EXAMINED + 1)
-    if start.isascii() and b"\0" not in start:  # UTF-16 has zeros
-        return "utf-8"
     import chardet
 
+    with _open(path, "rb") as stream:
+        start = stream.read(_BYTES_EXAMINED + 1)
     found = chardet.detect(start, max_bytes=_BYTES_EXAMINED, include_encodings=_ENCODINGS, compat_names=False)
     return found["encoding"] or "utf-8"  # none for binary data, which then fails to decode
 
