@@ -10,7 +10,7 @@ from threshline.validation.scoring import score_fits
 
 
 def test_default_repeats_shrink_as_the_lines_grow():
-    assert [default_repeats(lines) for lines in (20, 800, 1_386, 2_000, 3_000, 100_000)] == [5, 5, 3, 2, 1, 1]
+    assert [default_repeats(lines) for lines in (20, 800, 1_386, 2_000, 3_000, 100_000)] == [5, 4, 2, 2, 1, 1]
 
 
 @pytest.mark.parametrize(("default", "expected"), [(True, [1, 2]), (False, [1, 2, 3, 4, 5])])

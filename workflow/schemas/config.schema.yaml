@@ -1029,7 +1029,7 @@ $defs:
     properties:
       folds: {description: of cross-validation, type: integer, minimum: 2, default: 5}
       repeats:
-        description: of cross-validation; by default 4,000 / the number of lines, from 1 to 5
+        description: of cross-validation; by default 3,000 / the number of lines, from 1 to 5
         anyOf:
         - {type: integer, minimum: 1}
         - {type: 'null'}

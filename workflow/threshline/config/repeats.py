@@ -1,7 +1,7 @@
 """How often cross-validation is repeated where the config does not say."""
 
 MOST_REPEATS = 5
-_REPEATED_LINES = 4_000
+_REPEATED_LINES = 3_000
 
 
 def default_repeats(lines: int) -> int:

@@ -66,7 +66,7 @@ class Validation(Section, frozen=True):
 
     folds: Annotated[Folds, doc("of cross-validation")] = 5
     repeats: Annotated[
-        Count | None, doc("of cross-validation; by default 4,000 / the number of lines, from 1 to 5")
+        Count | None, doc("of cross-validation; by default 3,000 / the number of lines, from 1 to 5")
     ] = None
     forward: Annotated[
         list[SetPair], doc("`[{train: SET, test: SET}, ...]`; by default each `year` from those before it")
