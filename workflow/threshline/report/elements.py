@@ -243,7 +243,7 @@ def _cells(name: str, column: pd.Series, write: Format | None) -> list[Cell]:
     values = column.tolist()
     write = write or _common_format([value for value in values if not isinstance(value, str) and pd.notna(value)])
 
-    long = any(isinstance(value, str) and len(value) > 40 for value in values)
+    long = name == "why" or any(isinstance(value, str) and len(value) > 40 for value in values)
 
     def cell(value: str | float) -> Cell:
         if pd.isna(value):
