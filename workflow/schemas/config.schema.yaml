@@ -1206,7 +1206,7 @@ $defs:
       chains: {description: independent chains, type: integer, minimum: 2, default: 16}
       burn_in: {description: iterations that tune the sampler and are discarded, type: integer, minimum: 16, default: 24}
       max_iterations: {description: 'the chains stop here, whether or not they have reached `mc_error` and `rhat`', type: integer,
-        minimum: 1, default: 400}
+        minimum: 1, default: 2000}
       iterations:
         description: a fixed length of the chains, in place of the stopping rule
         anyOf:

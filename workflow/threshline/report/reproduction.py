@@ -64,7 +64,7 @@ def section(run: RunResults) -> list[Element]:
     compared = rows["verdict"] != "not run"
     caption = "A number agrees if ours is within the tolerance; a claim, if it holds for ours. Those that differ lead."
     judged = rows[compared].sort_values("verdict", ascending=False, kind="stable")
-    first = ["quantity", "published", "ours", "verdict"]
+    first = ["quantity", "published", "ours", "verdict", "reason"]
     elements = show(
         "Published against ours", judged[[*first, *rows.columns.drop(first)]], FILE, caption, collapsed=False
     )

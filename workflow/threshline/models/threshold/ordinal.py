@@ -28,7 +28,7 @@ class Parameters(SamplerParameters, frozen=True):
     rhat: RHat = 1.1
     chains: ChainCount = 16
     burn_in: BurnIn = 24
-    max_iterations: MaxIterations = 400
+    max_iterations: MaxIterations = 2000
 
 
 @dataclass(frozen=True)
