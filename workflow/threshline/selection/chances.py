@@ -78,7 +78,7 @@ def _cholesky_factors(covariances: Floats, least_sd: Floats) -> Floats:
     """Of each line's matrix, which is singular where the index is a sum of the traits, and worse after rounding."""
     sd = np.sqrt(np.maximum(np.diagonal(covariances, axis1=1, axis2=2), least_sd**2))
     correlations = covariances / sd[:, :, None] / sd[:, None, :]
-    correlations[:, *np.diag_indices(sd.shape[1])] = 1
+    correlations[:, np.eye(sd.shape[1], dtype=bool)] = 1
     values, vectors = np.linalg.eigh(correlations)
     definite = vectors * np.maximum(values, EXACT)[:, None, :] @ vectors.transpose(0, 2, 1)
     return sd[:, :, None] * np.linalg.cholesky(definite)
