@@ -259,7 +259,7 @@ def test_reproduction_is_counted_and_further_tables_are_shown(tmp_path):
     tables = {"reproduction.tsv": pd.DataFrame(rows), "reproduction_variants.tsv": pd.DataFrame({"way": ["by class"]})}
     page = report(tmp_path, tables)
     assert "2 agree, 1 differs and 3 were not run" in words(page, "finding")
-    said = ("Verdict Reason r SVR first 0.512 differs", "paper's ways", "by class")
+    said = ("Verdict r SVR first 0.512 differs", "paper's ways", "by class")
     assert all(text in words(page, "reproduction") for text in said)
     assert page.index('id="finding"') < page.index('id="reproduction"') < page.index('id="selection"')
     assert "Why 2 could not be run: Needs a.csv." in words(page, "finding")
