@@ -31,7 +31,8 @@ def step_name(rule: str, model: str | None, size: Size) -> str:
     """A fit goes by the module that does it."""
     if rule != "fit_model" or model not in MODELS:
         return rule
-    return f"fit {(size.lines > EXACT_LINES and MODELS[model].large) or MODELS[model].module}"
+    own = MODELS[model]
+    return f"fit {own.large if own.approximates(size.lines) else own.module}"
 
 
 def expected_use(step: str, size: Size, table: Coefficients | None = None) -> Use:
